@@ -14,6 +14,7 @@ COPY --from=build /usr/local/bin/bun /usr/local/bin/bun
 WORKDIR /app
 COPY --from=build /app/node_modules node_modules
 COPY package.json openapi.json ./
+COPY contract contract
 COPY src src
 ENV NODE_ENV=production HOST=0.0.0.0 PORT=3000
 USER 10001:10001

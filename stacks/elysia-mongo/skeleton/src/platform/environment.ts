@@ -1,5 +1,5 @@
 import type { Static, TObject } from "@sinclair/typebox";
-import { conform } from "./schema/conform";
+import { conform } from "../../contract/lib/conform";
 import { StartupError } from "./startup-error";
 
 /** Reports every bad setting at once, and never its value, which may be a secret. */

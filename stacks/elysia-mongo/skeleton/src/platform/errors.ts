@@ -1,6 +1,6 @@
 // Refusals that feature code throws. Anything else that is thrown becomes a 500.
-import { invalidStatus } from "../api/conventions";
-import type { Problem } from "./schema/conform";
+import { invalidStatus } from "../../contract/conventions";
+import type { Problem } from "../../contract/lib/conform";
 
 export class HttpError extends Error {
   constructor(

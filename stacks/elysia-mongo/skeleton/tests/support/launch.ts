@@ -6,6 +6,12 @@ import { testEnvironment } from "./settings";
 import { unique } from "./unique";
 
 const COMPOSE_DATABASE = "mongodb://127.0.0.1:27017";
+const PLATFORM_SETTINGS = {
+  JWT_SECRET: "for-tests-only-never-for-production",
+  INSECURE_FAST_HASHING: "true",
+  LOG_REQUESTS: "false",
+  PORT: "0",
+};
 
 if (!process.env.API_URLS) {
   const server = process.env.MONGODB_URL || COMPOSE_DATABASE;
@@ -15,7 +21,7 @@ if (!process.env.API_URLS) {
   const database = server.replace(/^([^/]+\/\/[^/?]+)[^?]*/, `$1/${unique("test_")}`);
   const apps = [1, 2].map(() =>
     Bun.spawn([process.execPath, "--no-env-file", "src/main.ts"], {
-      env: { ...testEnvironment, MONGODB_URL: database, PORT: "0" },
+      env: { ...testEnvironment, ...PLATFORM_SETTINGS, MONGODB_URL: database },
       stderr: "inherit",
     }),
   );

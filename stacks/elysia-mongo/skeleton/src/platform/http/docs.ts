@@ -1,6 +1,6 @@
 // The OpenAPI document and Swagger UI, from local files so that they work offline.
 import openapi from "../../../openapi.json";
-import { docsPath } from "../../api/conventions";
+import { docsPath } from "../../../contract/conventions";
 
 const page = `<!doctype html>
 <html lang="en">

@@ -1,9 +1,10 @@
 // Turns an HTTP request into a handler's validated input.
 import { Kind, type TObject, type TSchema } from "@sinclair/typebox";
 import { httpError, invalid, unauthorized } from "../errors";
-import { conform, type Problem, type Source, summarize } from "../schema/conform";
-import { type Content, isForm, isJson, type Operation } from "./operation";
-import { pathParameters, requestUrl } from "./paths";
+import { conform, type Problem, type Source, summarize } from "../../../contract/lib/conform";
+import { type Content, isForm, isJson, type Operation } from "../../../contract/lib/operation";
+import { pathParameters } from "../../../contract/lib/paths";
+import { requestUrl } from "./paths";
 import type { Route } from "./route";
 
 export interface Limits {

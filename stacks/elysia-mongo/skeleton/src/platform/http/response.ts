@@ -1,11 +1,11 @@
 // Turns what a handler returned or threw into an HTTP response.
 import { STATUS_CODES } from "node:http";
-import { errorBody, errorCodes } from "../../api/conventions";
+import { errorBody, errorCodes } from "../../../contract/conventions";
 import { conflict, HttpError } from "../errors";
 import { log } from "../log";
 import { isDuplicateKey } from "../queries";
-import { conform, isRecord, summarize } from "../schema/conform";
-import { contentAt, isJson, type Operation } from "./operation";
+import { conform, isRecord, summarize } from "../../../contract/lib/conform";
+import { contentAt, isJson, type Operation } from "../../../contract/lib/operation";
 import { requestUrl } from "./paths";
 
 /** Breaking the contract is the server's fault, so it throws a plain error, which gives a 500. */

@@ -1,6 +1,6 @@
 // Binds an operation to the service method that implements it.
 import type { Static, TSchema } from "@sinclair/typebox";
-import type { Guard, Operation } from "./operation";
+import type { Guard, Operation } from "../../../contract/lib/operation";
 
 export interface Reply {
   /** Chooses another of the operation's success statuses. */

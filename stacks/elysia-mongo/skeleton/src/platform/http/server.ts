@@ -2,7 +2,7 @@
 // guards before validation, no coercion in JSON, and a bad response to count as the server's fault.
 import { Elysia } from "elysia";
 import type { Db } from "mongodb";
-import { health } from "../../api/conventions";
+import { health } from "../../../contract/conventions";
 import type { Settings } from "../../settings";
 import { httpError, notFound } from "../errors";
 import { log } from "../log";

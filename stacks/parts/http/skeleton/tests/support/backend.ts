@@ -1,0 +1,14 @@
+// What a test is given to reach the server, and the services that the server calls.
+import { type Api, createApi } from "./client";
+import { createFakes, type Fakes } from "./fakes";
+import type { Trace } from "./trace";
+import { send, type Transport } from "./transport";
+
+export interface Backend {
+  api: Api;
+  fakes: Fakes;
+}
+
+export function connectBackend(trace: Trace, transport: Transport = send): Backend {
+  return { api: createApi(trace, transport), fakes: createFakes(trace) };
+}
