@@ -1,0 +1,8 @@
+# Chromium without its desktop interface, and a font for each kind that a plan's `look` can ask for.
+FROM base AS browser
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io \
+      chromium-headless-shell fonts-inter-variable fonts-jetbrains-mono fonts-noto-color-emoji \
+      fonts-quicksand fonts-sil-charis \
+ && rm -rf /var/lib/apt/lists/*
+ENV CHROMIUM_PATH=/usr/bin/chromium-headless-shell
