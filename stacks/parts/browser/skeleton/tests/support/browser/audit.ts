@@ -26,7 +26,7 @@ const VIEWS: View[] = [
 
 export function audit(id: PageId): void {
   const title = `the ${id} page renders, is accessible and fits a phone`;
-  declareTest("audit", title, (trace) => auditPage(id, trace), BROWSER_TEST);
+  declareTest("platform", title, (trace) => auditPage(id, trace), BROWSER_TEST);
 }
 
 async function auditPage(id: PageId, trace: Trace): Promise<void> {
@@ -34,7 +34,8 @@ async function auditPage(id: PageId, trace: Trace): Promise<void> {
   // The page comes first, as the audit's owner. The rest is what its scene waits for.
   const needs = [...(scene?.trace.operations ?? []), ...(shown.has(id) ? [] : obstacles(id))];
   trace.operations.push(...new Set([id, ...needs]));
-  if (!scene) throw new Findings("No showcase or journey got as far as this page. Mend those first.");
+  if (!scene)
+    throw new Findings("No showcase or journey got as far as this page. Mend those first.");
 
   const withData = async (tab: Tab) => {
     const response = await tab.visit(scene.url);
@@ -80,7 +81,10 @@ async function inspect(tab: Tab, pictureAs?: string): Promise<Map<string, string
       pictures[name] = await inspector.screenshot();
       await save(`${pictureAs}-${name}.png`, pictures[name]);
     }
-    for (const problem of [...(await inspector.overflow()), ...(await inspector.violations(rules))]) {
+    for (const problem of [
+      ...(await inspector.overflow()),
+      ...(await inspector.violations(rules)),
+    ]) {
       if (!problems.has(problem)) problems.set(problem, `${theme} theme, ${size.width}px`);
     }
   }

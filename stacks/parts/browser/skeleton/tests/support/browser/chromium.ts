@@ -27,10 +27,16 @@ export function browser(): Promise<Browser> {
       `--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE ${hostname}`,
       // Drawing straight to memory is cheaper than emulating a graphics card.
       "--disable-gpu",
+      "--disable-lcd-text",
       "--font-render-hinting=none",
     ],
   });
   return launched;
+}
+
+/** For the end of a run. The browser would exit anyway, but leave its temporary folders. */
+export async function closeBrowser(): Promise<void> {
+  await (await launched)?.close();
 }
 
 let freeTurns = Math.min(availableParallelism() + 1, 6);

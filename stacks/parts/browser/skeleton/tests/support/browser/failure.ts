@@ -27,7 +27,9 @@ export async function explain(error: unknown, tab: Tab, trace: Trace): Promise<F
 function condense(message: string): string {
   const [summary, log = ""] = Bun.stripANSI(message).split("Call log:");
   const steps = log.split("\n").map((line) => line.replace(/^[\s-]*(\d+ × )?/, ""));
-  const telling = steps.filter((step) => step && !/^(retrying|waiting \d|Expect "|.*scrolling)/.test(step));
+  const telling = steps.filter(
+    (step) => step && !/^(retrying|waiting \d|Expect "|.*scrolling)/.test(step),
+  );
   return [summary.trim().replaceAll(/\n\s*\n/g, "\n"), ...new Set(telling)].join("\n");
 }
 

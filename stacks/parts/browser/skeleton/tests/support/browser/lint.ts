@@ -2,7 +2,8 @@
 import { pages } from "../pages";
 
 /** Tests of an API may have to sleep, or call operations of these names. Journeys may not. */
-const SHORTCUT = /\b(Bun\.sleep\w*|setTimeout|setInterval)\(|(?<!\b(api|try))\.(evaluate|route)\(|\bforce: true/g;
+const SHORTCUT =
+  /\b(Bun\.sleep\w*|setTimeout|setInterval)\(|(?<!\b(api|try))\.(evaluate|route)\(|\bforce: true/g;
 
 function complain(path: string, line: number, message: string): void {
   process.stdout.write(`${path}:${line}:1: ${message}\n`);
@@ -14,7 +15,11 @@ for (const path of [...new Bun.Glob("tests/acceptance/*.test.ts").scanSync()].to
   const showcase = /^showcase\([^]*?^\}?\);/m.exec(source)?.[0] ?? "";
   for (const [id, { slice }] of Object.entries(pages)) {
     if (path.endsWith(`/${slice}.test.ts`) && !showcase.includes(`.show.${id}(`)) {
-      complain(path, 1, `The slice's showcase(…) must itself call ui.show.${id}(…), for the audit.`);
+      complain(
+        path,
+        1,
+        `The slice's showcase(…) must itself call ui.show.${id}(…), for the audit.`,
+      );
     }
   }
   if (!/\bui\./.test(source)) continue;

@@ -31,7 +31,9 @@ export function locate(scope: Page | Locator, { role, name }: Element, values?: 
     scope.getByRole(role as Parameters<Page["getByRole"]>[0], { name: wanted, exact: true });
   if (name) {
     const filled = name.replaceAll(/\{(\w+)\}/g, (whole, key) => String(values?.[key] ?? whole));
-    const isFilled = [...name.matchAll(/\{(\w+)\}/g)].every(([, key]) => values?.[key] !== undefined);
+    const isFilled = [...name.matchAll(/\{(\w+)\}/g)].every(
+      ([, key]) => values?.[key] !== undefined,
+    );
     return byName(isFilled ? filled : patternOf(name, ".*", values));
   }
   // Pages keep empty live regions ready, and a router may announce titles in one of its own.

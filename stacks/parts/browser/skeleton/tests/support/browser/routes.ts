@@ -10,7 +10,9 @@ export const pageIds = Object.keys(pages) as PageId[];
 const PLACEHOLDER = /\{(\w+)\}/g;
 
 export function pathOf(id: PageId, values: Values = {}): string {
-  return pages[id].path.replaceAll(PLACEHOLDER, (_, name) => encodeURIComponent(values[name] ?? ""));
+  return pages[id].path.replaceAll(PLACEHOLDER, (_, name) =>
+    encodeURIComponent(values[name] ?? ""),
+  );
 }
 
 /** Matches all of `template`. A placeholder with no value matches `wildcard`, and is captured. */
@@ -48,7 +50,9 @@ export function pageAt(url: URL): PageId | undefined {
 export function parametersAt(id: PageId, url: URL): Record<string, string> {
   const [, ...values] = patternOf(pages[id].path, "[^/]+").exec(plainPath(url)) ?? [];
   const names = [...pages[id].path.matchAll(PLACEHOLDER)].map(([, name]) => name);
-  return Object.fromEntries(values.map((value, index) => [names[index], decodeURIComponent(value)]));
+  return Object.fromEntries(
+    values.map((value, index) => [names[index], decodeURIComponent(value)]),
+  );
 }
 
 export function operationAt(method: string, url: URL): string | undefined {

@@ -46,7 +46,9 @@ export class Tab {
 
   /** Runs `work` in a new context. A failure says what the page showed at the time. */
   static async use(trace: Trace, work: (tab: Tab) => Promise<unknown>, storageState?: Storage) {
-    const context = await (await browser()).newContext({
+    const context = await (
+      await browser()
+    ).newContext({
       baseURL: webUrl(),
       storageState,
       viewport: DESKTOP,

@@ -1,0 +1,2 @@
+FROM browser
+COPY --from=dependencies /opt/factory /opt/factory
