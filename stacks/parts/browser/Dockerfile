@@ -5,4 +5,5 @@ RUN apt-get update \
       chromium-headless-shell fonts-inter-variable fonts-jetbrains-mono fonts-noto-color-emoji \
       fonts-quicksand fonts-sil-charis \
  && rm -rf /var/lib/apt/lists/*
+COPY fonts.conf /etc/fonts/conf.d/10-pages.conf
 ENV CHROMIUM_PATH=/usr/bin/chromium-headless-shell

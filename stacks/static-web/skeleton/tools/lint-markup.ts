@@ -62,7 +62,9 @@ async function lintPage(path: string, source: string): Promise<void> {
 function lintStyles(path: string, source: string): void {
   walk(parse(source, { positions: true, parseValue: false }), function (node) {
     if (node.type !== "Declaration" || !this.rule || node.property.startsWith("-")) return;
-    if (!lexer.getProperty(node.property)) {
+    // The parser takes a nested `li:hover { … }` for a declaration.
+    const isNestedRule = node.value.type === "Raw" && node.value.value.includes("{");
+    if (!isNestedRule && !lexer.getProperty(node.property)) {
       complain(path, node.loc?.start.line ?? 1, `Unknown property "${node.property}".`);
     }
   });

@@ -1,7 +1,7 @@
 // What the app tells the user: toasts, banners, empty states, and that something has broken.
 (() => {
   const { h, icon, render } = App;
-  const TOAST_MS = 10_000;
+  const TOAST_MS = 8000;
 
   const toasts = h("div", { class: "shell-toasts", role: "status" });
   const banners = h("div", { class: "shell-banners" });

@@ -6,7 +6,7 @@ import type { Tab } from "./tab";
 const TEST_FRAME = /tests\/acceptance\/[\w./-]+\.test\.ts:\d+/g;
 const SNAPSHOT_MS = 2000;
 /** The frame that every page shares, with all that is nested in it. */
-const FRAME = /^- (banner|complementary|navigation)\b.*\n?( .*\n?)*/gm;
+const FRAME = /^- (banner\b.*|complementary\b.*|navigation\b.*|status$)\n?( .*\n?)*/gm;
 
 export async function explain(error: unknown, tab: Tab, trace: Trace): Promise<Findings> {
   const { page, lastStep } = tab;

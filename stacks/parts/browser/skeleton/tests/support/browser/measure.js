@@ -3,7 +3,8 @@ globalThis.measure = (() => {
   const ELEMENTS_PER_RULE = 3;
 
   const nextFrame = () => new Promise(requestAnimationFrame);
-  const openingTag = (element) => element.cloneNode().outerHTML.replace(/<\/[^<]+$/, "");
+  const openingTag = (element) =>
+    element.cloneNode().outerHTML.replaceAll(/ style=""|<\/[^<]+$/g, "");
   const describe = (element) =>
     `${openingTag(element).slice(0, 130)} ${element.textContent.trim().slice(0, 40)}`.trim();
 
@@ -53,7 +54,9 @@ globalThis.measure = (() => {
     const culprits = protruding(scroller, edge);
     // The outermost may only have been stretched by what it holds.
     const innermost = culprits.filter((outer) => !culprits.some((e) => e.parentElement === outer));
-    const named = new Set([...culprits.slice(0, 1), ...innermost.slice(0, 3)]);
+    const width = (element) => Math.max(element.scrollWidth, element.clientWidth);
+    const widest = innermost.toSorted((a, b) => width(b) - width(a)).slice(0, 2);
+    const named = new Set([...culprits.slice(0, 1), ...widest]);
     const summary = `The page scrolls sideways: it is ${scroller.scrollWidth}px wide.`;
     return [[summary, ...[...named].map(describe)].join("\n  Too wide: ")];
   }
