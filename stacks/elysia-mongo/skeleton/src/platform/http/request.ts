@@ -2,7 +2,8 @@
 import { Kind, type TObject, type TSchema } from "@sinclair/typebox";
 import { httpError, invalid, unauthorized } from "../errors";
 import { conform, type Problem, type Source, summarize } from "../../../contract/lib/conform";
-import { type Content, isForm, isJson, type Operation } from "../../../contract/lib/operation";
+import { fromPairs } from "../../../contract/lib/fields";
+import { type Content, isForm, isJson } from "../../../contract/lib/operation";
 import { pathParameters } from "../../../contract/lib/paths";
 import { requestUrl } from "./paths";
 import type { Route } from "./route";
@@ -28,14 +29,18 @@ export async function authenticate({ guard, operation }: Route, request: Request
   return caller;
 }
 
-export async function readInput(operation: Operation, request: Request, limits: Limits) {
+export async function readInput({ operation, verify }: Route, request: Request, limits: Limits) {
+  const { params, query, headers, body } = operation;
+  const limit = !body || isJson(body.mediaType) ? limits.MAX_JSON_BYTES : limits.MAX_UPLOAD_BYTES;
+  const bytes = body || verify ? await readBytes(request, limit) : Buffer.alloc(0);
+  verify?.(request.headers, bytes);
+
   const problems: Problem[] = [];
   const read = (schema: TSchema, raw: unknown, source: Source) => {
     const result = conform(schema, raw, source);
     problems.push(...result.problems);
     return result.value;
   };
-  const { params, query, headers, body } = operation;
   const url = requestUrl(request);
   const input = {
     params: params && read(params, readParams(operation.path, url.pathname), "text"),
@@ -45,7 +50,7 @@ export async function readInput(operation: Operation, request: Request, limits: 
       body &&
       read(
         body.schema,
-        await readBody(body, request, limits),
+        await parseBody(body, bytes, request.headers),
         isJson(body.mediaType) ? "json" : "text",
       ),
   };
@@ -70,7 +75,7 @@ function readHeaders(schema: TObject, headers: Headers) {
 
 /** A list may be written `tag=a&tag=b` or `tag=a,b`. */
 function readQuery(schema: TObject, search: URLSearchParams) {
-  const fields = collect(search);
+  const fields = fromPairs(search);
   for (const [name, property] of Object.entries(schema.properties)) {
     const value = fields[name];
     if (property.type === "array" && typeof value === "string") fields[name] = value.split(",");
@@ -78,27 +83,12 @@ function readQuery(schema: TObject, search: URLSearchParams) {
   return fields;
 }
 
-/** A repeated name becomes a list. */
-function collect(entries: Iterable<[string, unknown]>): Record<string, unknown> {
-  const groups = Map.groupBy(entries, ([name]) => name);
-  return Object.fromEntries(
-    [...groups].map(([name, group]) => [
-      name,
-      group.length === 1 ? group[0][1] : group.map(([, value]) => value),
-    ]),
-  );
-}
-
-async function readBody(
+async function parseBody(
   { mediaType, schema }: Required<Content>,
-  request: Request,
-  limits: Limits,
+  bytes: Buffer<ArrayBuffer>,
+  headers: Headers,
 ) {
-  const bytes = await readBytes(
-    request,
-    isJson(mediaType) ? limits.MAX_JSON_BYTES : limits.MAX_UPLOAD_BYTES,
-  );
-  const type = request.headers.get("content-type") ?? mediaType;
+  const type = headers.get("content-type") ?? mediaType;
   // A body whose fields are all optional may be left out.
   if (bytes.length === 0 && schema.type === "object") return {};
   if (isJson(mediaType)) return parseJson(bytes.toString());
@@ -140,7 +130,7 @@ function requireStorable(value: unknown, depth: number): void {
 
 async function parseForm(bytes: Uint8Array, type: string, expected: string) {
   try {
-    return collect(await new Response(bytes, { headers: { "content-type": type } }).formData());
+    return fromPairs(await new Response(bytes, { headers: { "content-type": type } }).formData());
   } catch {
     throw httpError(400, `The body is not valid ${expected}`);
   }

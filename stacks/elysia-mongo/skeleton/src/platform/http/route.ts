@@ -26,9 +26,13 @@ export interface Authenticator<Caller = unknown> extends Guard {
   authenticate(credential: string): Promise<Caller | null | undefined>;
 }
 
+/** Throws unless the request's signature is its service's, over exactly these bytes. */
+export type Verifier = (headers: Headers, body: Uint8Array) => void;
+
 export interface Route {
   operation: Operation;
   guard?: Authenticator;
+  verify?: Verifier;
   handle(request: object): Promise<unknown>;
 }
 
@@ -41,11 +45,20 @@ type InputOf<O, Caller> = {
     reply: Reply;
   };
 
-/** The compiler checks the handler's input against the schemas, and that a guard is not forgotten. */
+/** The compiler checks the handler's input against the schemas, and that no gate is forgotten. */
 export function route<O extends Operation, Caller = undefined>(
   operation: O,
   handle: NoInfer<(request: InputOf<O, Caller>) => Promise<unknown>>,
-  ...guard: O extends { guard: string } ? [Authenticator<Caller>] : []
+  ...gates: O extends { guard: string }
+    ? [Authenticator<Caller>]
+    : O extends { webhook: object }
+      ? [Verifier]
+      : []
 ): Route {
-  return { operation, guard: guard.at(0), handle };
+  const gate = gates.at(0);
+  return {
+    operation,
+    handle,
+    ...(typeof gate === "function" ? { verify: gate } : { guard: gate }),
+  };
 }

@@ -76,7 +76,7 @@ async function run(route: Route, request: Request, limits: Limits) {
   };
   try {
     const caller = await authenticate(route, request);
-    const input = await readInput(route.operation, request, limits);
+    const input = await readInput(route, request, limits);
     const result = await route.handle({ ...input, caller, reply });
     return success(route.operation, result, status, headers);
   } catch (error) {

@@ -1,5 +1,6 @@
 // The shape of the contract in ../operations.ts.
 import type { TObject, TSchema } from "@sinclair/typebox";
+import type { Webhook } from "./service";
 
 export interface Guard {
   header: string;
@@ -17,6 +18,7 @@ export interface Operation {
   path: string;
   guard?: string;
   guardOptional?: boolean;
+  webhook?: Webhook;
   params?: TObject;
   query?: TObject;
   headers?: TObject;

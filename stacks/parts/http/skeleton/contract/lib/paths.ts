@@ -1,4 +1,5 @@
 // Path templates such as /loans/{id}, in which a parameter is a whole segment.
+import { toText } from "./fields";
 
 export function isParameter(segment: string): boolean {
   return segment.startsWith("{");
@@ -21,5 +22,12 @@ export function pathParameters(template: string, path: string): Record<string, s
       .flatMap((segment, position) =>
         isParameter(segment) ? [[segment.slice(1, -1), decodeURIComponent(values[position])]] : [],
       ),
+  );
+}
+
+export function fillPath(template: string, params: object = {}): string {
+  const values: Record<string, unknown> = { ...params };
+  return template.replaceAll(/\{(\w+)\}/g, (_, name: string) =>
+    encodeURIComponent(toText(values[name]).toWellFormed()),
   );
 }

@@ -80,13 +80,14 @@ async function exchange(
   const { endpoint } = call;
   const entry = { request: describeCall(call), response: "no answer" };
   if (endpoint) trace.operations.push(endpoint.id);
+  if (endpoint?.operation.webhook) trace.fakes.add(endpoint.operation.webhook.name);
   trace.exchanges.push(entry);
 
   const answer = await transport(call);
   entry.response = describeAnswer(answer);
 
   const summary = `${entry.request} -> ${entry.response}`;
-  const violation = findViolation(endpoint?.operation, answer);
+  const violation = findViolation(endpoint?.operation, answer, trace.fakes.size > 0);
   if (violation) throw (trace.violation = fault(`${violation}: ${summary}`));
   if (mustSucceed && answer.status >= 400) throw fault(`${endpoint?.id} was refused: ${summary}`);
   return { status: answer.status, headers: answer.headers, body: answer.body };

@@ -6,9 +6,14 @@ import { conform, summarize } from "../../contract/lib/conform";
 import type { Result } from "./transport";
 
 /** What is wrong with the response, if anything. `operation` is absent for other routes. */
-export function findViolation(operation: Operation | undefined, { status, headers, body }: Result) {
+export function findViolation(
+  operation: Operation | undefined,
+  { status, headers, body }: Result,
+  serviceMayFail = false,
+) {
   if (status === 501) return "not implemented";
-  if (status >= 500 && !operation?.errors.includes(status)) return "the server failed";
+  const isExpected = operation?.errors.includes(status) || (status === 502 && serviceMayFail);
+  if (status >= 500 && !isExpected) return "the server failed";
   if (status >= 400) return mismatch(errorSchema, body);
   if (!operation) return undefined;
 

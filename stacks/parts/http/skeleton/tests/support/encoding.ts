@@ -1,23 +1,6 @@
 // Between a test's values and the wire.
+import { toPairs, toSearch, toText } from "../../contract/lib/fields";
 import { contentAt, isForm, isJson, type Operation } from "../../contract/lib/operation";
-
-export function toText(value: unknown): string {
-  if (value instanceof Date) return value.toISOString();
-  return typeof value === "object" ? JSON.stringify(value) : String(value);
-}
-
-/** A list repeats its name; an undefined field is left out. */
-export function toPairs(fields: object = {}): [string, unknown][] {
-  return Object.entries(fields).flatMap(([name, value]) =>
-    value === undefined ? [] : [value].flat().map((item): [string, unknown] => [name, item]),
-  );
-}
-
-export function toSearch(fields?: object): URLSearchParams {
-  return new URLSearchParams(
-    toPairs(fields).map(([name, value]): [string, string] => [name, toText(value)]),
-  );
-}
 
 /** Text and bytes go as they are, so that a test can send a malformed body. */
 export function encodeBody(body: unknown, mediaType: string, headers: Headers) {

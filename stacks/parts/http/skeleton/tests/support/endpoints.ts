@@ -2,16 +2,19 @@
 import { operations } from "../../contract/operations";
 import type { Operation } from "../../contract/lib/operation";
 import { isParameter, matchesPath } from "../../contract/lib/paths";
-import { toText } from "./encoding";
 
 export interface Endpoint {
   id: string;
   operation: Operation;
 }
 
-/** As in the server's router, literal segments win over parameters, from the left. */
-function rank({ operation }: Endpoint): string {
-  return operation.path
+/** As in a server's router, literal segments win over parameters, from the left. */
+export function byPrecedence(a: { path: string }, b: { path: string }): number {
+  return rank(a.path).localeCompare(rank(b.path));
+}
+
+function rank(path: string): string {
+  return path
     .split("/")
     .map((segment) => Number(isParameter(segment)))
     .join("");
@@ -19,18 +22,11 @@ function rank({ operation }: Endpoint): string {
 
 export const endpoints: Endpoint[] = Object.entries<Operation>(operations)
   .map(([id, operation]) => ({ id, operation }))
-  .toSorted((a, b) => rank(a).localeCompare(rank(b)));
+  .toSorted((a, b) => byPrecedence(a.operation, b.operation));
 
 export function findEndpoint(method: string, target: string): Endpoint | undefined {
   const [path] = target.split("?");
   return endpoints.find(
     ({ operation }) => operation.method === method && matchesPath(operation.path, path),
-  );
-}
-
-export function fillPath(template: string, params: object = {}): string {
-  const values: Record<string, unknown> = { ...params };
-  return template.replaceAll(/\{(\w+)\}/g, (_, name: string) =>
-    encodeURIComponent(toText(values[name])),
   );
 }

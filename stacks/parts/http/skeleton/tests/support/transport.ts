@@ -1,6 +1,9 @@
 // Sends one request to the app and reads its answer.
-import { decodeBody, encodeBody, toPairs, toSearch, toText } from "./encoding";
-import { type Endpoint, fillPath } from "./endpoints";
+import { toPairs, toSearch, toText } from "../../contract/lib/fields";
+import { fillPath } from "../../contract/lib/paths";
+import { decodeBody, encodeBody } from "./encoding";
+import type { Endpoint } from "./endpoints";
+import { type SignatureFlaw, signDelivery } from "./fakes/webhooks";
 import { clip } from "./trace";
 
 export interface LooseInput {
@@ -8,6 +11,8 @@ export interface LooseInput {
   query?: object;
   headers?: object;
   body?: unknown;
+  /** For a webhook, which is otherwise signed as its service would sign it. */
+  signature?: SignatureFlaw;
 }
 
 export interface Call extends LooseInput {
@@ -42,7 +47,10 @@ export async function send(call: Call, signal?: AbortSignal): Promise<Answer> {
   const urls = instances();
   const { target, ...request } = encode(call);
   const url = urls[requestsSent++ % urls.length] + target;
-  const response = await fetch(url, { ...request, redirect: "manual", signal });
+  const webhook = call.endpoint?.operation.webhook;
+  // Signed last of all, so that a request that a probe has altered still reaches the handler.
+  const signed = webhook && (await signDelivery(webhook, request, call.signature));
+  const response = await fetch(url, { ...request, ...signed, redirect: "manual", signal });
   const bytes = await response.bytes();
   return {
     status: response.status,

@@ -1,7 +1,7 @@
 // Guesses when data may change by itself. Under test, tokens and holds often last only seconds.
 import type { Exchange } from "../recordings";
 import { settings } from "../settings";
-import { claims, strings } from "./values";
+import { claims, strings } from "../values";
 
 const DURATION = /_(MS|SECS?|SECONDS|TTL)$/;
 const CREDENTIAL = /^(?:access|jwt|key|session|token)$/;

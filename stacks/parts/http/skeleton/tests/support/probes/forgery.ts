@@ -1,6 +1,7 @@
 // Sends a real request with a token whose claims are real and whose signature is not.
 import { guards } from "../client";
 import type { Endpoint } from "../endpoints";
+import { flawedIdTokens } from "./mutants";
 import { finding, type Prober } from "./prober";
 import { sightings, stage } from "./staging";
 
@@ -24,6 +25,11 @@ export async function* checkForgery(endpoint: Endpoint, prober: Prober): AsyncGe
       const answer = await prober.send(call, `Sent with ${flaw}`);
       if (answer && answer.status !== 401 && answer.status !== 501)
         yield finding(`A token with ${flaw} must get 401`, call, answer);
+    }
+    for (const { change, call } of flawedIdTokens(staged.call)) {
+      const answer = await prober.send(call, `When ${change}`);
+      if (answer && answer.status < 400)
+        yield finding(`When ${change}: it was accepted`, call, answer);
     }
     return;
   }

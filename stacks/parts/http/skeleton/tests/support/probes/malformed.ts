@@ -1,6 +1,7 @@
 // Sends an operation input that it must refuse, and input that it must at least cope with.
 import { findViolation } from "../contract";
 import type { Endpoint } from "../endpoints";
+import { hasFakes } from "../fakes/server";
 import { type Mutant, mutants } from "./mutants";
 import { finding, type Prober } from "./prober";
 import { type Sighting, sightings, stage } from "./staging";
@@ -26,10 +27,12 @@ async function* sendMutants(
     const answer = await prober.send(call, `When ${change}`);
     if (!answer || answer.status === 501) return { status: 501 };
     const { status } = answer;
+    // A service may refuse odd input that the app had to accept, and that is no fault of the app.
+    const serviceMayFail = !mustRefuse && hasFakes();
     const problem =
       mustRefuse && status < 400
         ? "the contract forbids it, yet it was accepted"
-        : findViolation(operation, answer);
+        : findViolation(operation, answer, serviceMayFail);
     return { status, found: problem && finding(`When ${change}: ${problem}`, call, answer) };
   };
 

@@ -1,9 +1,12 @@
 // Variations on a valid request, each with one thing changed.
-import { Kind, type TSchema } from "@sinclair/typebox";
+import { Kind, type TSchema, Type } from "@sinclair/typebox";
 import { isJson, type Operation } from "../../../contract/lib/operation";
 import { isRecord } from "../../../contract/lib/conform";
+import { spoil, TOKEN_FLAWS } from "../fakes/oidc";
+import { signatureHeaders } from "../fakes/webhooks";
 import { clip } from "../trace";
 import type { Call } from "../transport";
+import { mapStrings } from "../values";
 import { type Edges, edges, type Medium } from "./edges";
 import { sample } from "./sample";
 
@@ -26,19 +29,32 @@ type Mutants = Record<keyof Edges, Mutant[]>;
 const MAX_DEPTH = 4;
 const MOST_FORBIDDEN = 30;
 const MOST_AWKWARD = 80;
+const JWT = /eyJ[\w-]+\.[\w-]+\.[\w-]+/g;
 
 export function mutants(operation: Operation, call: Call): Mutants {
   const groups = [...parts(operation, call)];
   return {
-    forbidden: interleave(groups.map(({ forbidden }) => forbidden)).slice(0, MOST_FORBIDDEN),
+    forbidden: [
+      ...flawedIdTokens(call),
+      ...interleave(groups.map(({ forbidden }) => forbidden)).slice(0, MOST_FORBIDDEN),
+    ],
     awkward: interleave(groups.map(({ awkward }) => awkward)).slice(0, MOST_AWKWARD),
   };
+}
+
+/** Wherever the request carries an outside provider's ID token, each flaw that it could have. */
+export function flawedIdTokens({ endpoint, ...request }: Call): Mutant[] {
+  return TOKEN_FLAWS.flatMap((flaw) => {
+    const spoilt = mapStrings(request, (text) => text.replaceAll(JWT, (jwt) => spoil(jwt, flaw)));
+    if (Bun.deepEquals(spoilt, request)) return [];
+    return { change: `the ID token has the flaw "${flaw}"`, call: { ...spoilt, endpoint } };
+  });
 }
 
 function* parts(operation: Operation, call: Call): Generator<Mutants> {
   const media = { params: "path", query: "text", headers: "header" } as const;
   for (const name of ["params", "query", "headers"] as const) {
-    const schema = operation[name];
+    const schema = name === "headers" ? unsignedHeaders(operation) : operation[name];
     const put = (value: unknown) => ({ ...call, [name]: value });
     if (schema)
       yield* fields({ name, schema, current: call[name] ?? {}, medium: media[name], put }, 0);
@@ -57,6 +73,17 @@ function* parts(operation: Operation, call: Call): Generator<Mutants> {
   const current = typeof call.body === "string" ? undefined : call.body;
   const putJson = (value: unknown) => put(JSON.stringify(value));
   yield* walk({ name: "body", schema, current, medium: "json", put: putJson }, 0);
+}
+
+/** Signing would put right any change to the others. */
+function unsignedHeaders({ headers, webhook }: Operation): TSchema | undefined {
+  if (!headers || !webhook) return headers;
+  const signed = signatureHeaders(webhook);
+  const names = Object.keys(headers.properties);
+  return Type.Omit(
+    headers,
+    names.filter((name) => signed.includes(name.toLowerCase())),
+  );
 }
 
 function* walk(site: Site, depth: number): Generator<Mutants> {

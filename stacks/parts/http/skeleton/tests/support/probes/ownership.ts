@@ -4,9 +4,9 @@ import { findViolation } from "../contract";
 import type { Endpoint } from "../endpoints";
 import { type Exchange, succeeded } from "../recordings";
 import type { Call } from "../transport";
+import { claims } from "../values";
 import { finding, type Prober } from "./prober";
 import { sightings, stage, type Stage } from "./staging";
-import { claims } from "./values";
 
 const TESTS_BORROWED = 2;
 const STRANGERS_TRIED = 3;

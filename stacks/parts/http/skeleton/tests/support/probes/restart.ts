@@ -2,12 +2,13 @@
 // Only the status and the test's own data are compared: clocks and counters may move.
 import { findViolation } from "../contract";
 import { type Endpoint, endpoints } from "../endpoints";
+import { scripts } from "../fakes/scripts";
 import { clip } from "../trace";
 import { type Answer, type Call, describeAnswer } from "../transport";
+import { strings } from "../values";
 import { expiry } from "./expiry";
 import { finding, type Prober } from "./prober";
 import { type Sighting, sightings, stage, type Stage } from "./staging";
-import { strings } from "./values";
 
 interface Snapshot {
   operation: string;
@@ -20,6 +21,12 @@ interface Snapshot {
   expiresAt: number;
 }
 
+interface State {
+  snapshots: Snapshot[];
+  /** A read may pass on what a test told a fake to answer. */
+  scripts: typeof scripts;
+}
+
 const TESTS_BORROWED = 3;
 const READS = 4;
 const MOST_MARKS = 50;
@@ -30,7 +37,7 @@ const EXCUSED = new Set([410, 429, 501]);
 export async function saveSnapshots(file: string, prober: Prober): Promise<void> {
   const snapshots = await takeSnapshots(prober);
   if (prober.obstacle) throw new Error(`Nothing could be saved to compare. ${prober.obstacle}`);
-  await Bun.write(file, JSON.stringify(snapshots));
+  await Bun.write(file, JSON.stringify({ snapshots, scripts } satisfies State));
 }
 
 async function takeSnapshots(prober: Prober): Promise<Snapshot[]> {
@@ -88,7 +95,8 @@ function ownValues({ recording }: Sighting, { history }: Stage): string[] {
 export async function* checkSnapshots(endpoint: Endpoint, prober: Prober): AsyncGenerator<string> {
   const file = process.env.STATE_FILE;
   if (!file) throw new Error("set STATE_FILE, as for the tests that ran before the restart");
-  const snapshots: Snapshot[] = await Bun.file(file).json();
+  const { snapshots, scripts: saved }: State = await Bun.file(file).json();
+  if (scripts.length === 0) scripts.push(...saved);
 
   for (const snapshot of snapshots.filter(({ operation }) => operation === endpoint.id)) {
     const call = { ...snapshot.call, endpoint };

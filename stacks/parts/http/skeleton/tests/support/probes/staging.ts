@@ -4,8 +4,8 @@ import type { Endpoint } from "../endpoints";
 import { type Exchange, recorded, type Recording, recordings, succeeded } from "../recordings";
 import { Trace } from "../trace";
 import type { Call } from "../transport";
+import { leaves } from "../values";
 import type { Prober } from "./prober";
-import { leaves } from "./values";
 
 /** A request that succeeded when its test first ran. */
 export interface Sighting {
