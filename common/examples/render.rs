@@ -4,14 +4,15 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use factory_common::Tree;
+use factory_common::plan::Plan;
 use factory_common::stack::{Stack, template_context};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<PathBuf> = env::args_os().skip(1).map(Into::into).collect();
     let [pack, plan, out] = &arguments[..] else { return Err("usage: render PACK_DIR PLAN.json OUT_DIR".into()) };
-    let plan = serde_json::from_slice(&fs::read(plan)?)?;
+    let (stack, mut plan) = (Stack::from_folder(pack)?, serde_json::from_slice::<Plan>(&fs::read(plan)?)?);
+    stack.manifest.complete(&mut plan.outline);
     fs::create_dir_all(out)?;
-    fs::write(out.with_file_name("context.json"), format!("{:#}\n", template_context(&plan)))?;
-    Ok(Stack::new(Tree::read(pack)?)?.render(&plan)?.write(out)?)
+    fs::write(out.with_file_name("context.json"), format!("{:#}\n", template_context(&plan, &stack.manifest)))?;
+    Ok(stack.render(&plan)?.write(out)?)
 }

@@ -2,7 +2,7 @@
 
 use globset::GlobSet;
 
-use crate::stack::{Stack, StackError, globs};
+use crate::stack::{Check, Stack, StackError, globs};
 use crate::wire::test_order::Goal;
 use crate::{Tree, wire};
 
@@ -14,11 +14,15 @@ const ROUNDS_AFTER_DIAGNOSIS: u32 = 2;
 pub mod tools {
     pub const DEPENDENCIES: &str = "dependencies";
     pub const START: &str = "start";
+    /// The production build of the pages, and the server that then serves them.
+    pub const BUILD: &str = "build";
+    pub const SERVE: &str = "serve";
     pub const TESTS: &str = "tests";
     /// Whether the app stayed up, and within the sandbox's limits, while it was tested.
     pub const CONDUCT: &str = "conduct";
     pub const RESTART: &str = "restart";
     pub const TESTS_AFTER_RESTART: &str = "tests-after-restart";
+    pub const ALL: [&str; 8] = [DEPENDENCIES, START, BUILD, SERVE, TESTS, CONDUCT, RESTART, TESTS_AFTER_RESTART];
 }
 
 pub struct Job {
@@ -32,6 +36,7 @@ pub struct Job {
     pub write_first: bool,
     pub tests: Option<wire::TestOrder>,
     pub fresh: bool,
+    pub scope: wire::Scope,
     pub owned: Vec<String>,
     owned_set: GlobSet,
     frozen: Vec<String>,
@@ -39,7 +44,8 @@ pub struct Job {
 
 impl Job {
     pub fn parse(attempt: String, job: wire::Job) -> Result<Self, StackError> {
-        let wire::Job { run, task, stack, base, owned, frozen, tiers, write_first, tests, fresh, disputable } = job;
+        let scope = job.scope();
+        let wire::Job { run, task, stack, base, owned, frozen, tiers, write_first, tests, fresh, disputable, .. } = job;
         let (stack, base, owned_set) = (Stack::new(stack.try_into()?)?, base.try_into()?, globs(&owned)?);
         Ok(Self {
             run,
@@ -52,6 +58,7 @@ impl Job {
             write_first,
             tests,
             fresh,
+            scope,
             owned,
             owned_set,
             frozen,
@@ -77,23 +84,42 @@ impl Job {
     }
 
     pub fn restarts(&self) -> bool {
-        let has_tests = !self.stack.manifest.files.restart_tests.is_empty();
+        let has_tests = !self.stack.manifest.restart_tests().is_empty();
         has_tests && matches!(self.goal(), Some(Goal::MustPass(goal)) if !goal.restart_operations.is_empty())
+    }
+
+    pub fn checks(&self) -> impl Iterator<Item = &Check> {
+        let applies =
+            |check: &&Check| self.scope == wire::Scope::Whole || check.only.is_none_or(|only| only == self.scope);
+        self.stack.manifest.checks.iter().filter(applies)
+    }
+
+    /// Whether the real pages run, as opposed to a stub or nothing.
+    pub fn serves_pages(&self) -> bool {
+        matches!(self.goal(), Some(Goal::MustPass(_))) && self.tests.iter().any(|order| order.with_pages)
+    }
+
+    /// The tools that must be green before the tests can run, in order.
+    pub fn starts(&self) -> Vec<&'static str> {
+        [tools::START, tools::BUILD, tools::SERVE].into_iter().filter(|tool| self.command(tool).is_some()).collect()
     }
 
     /// The pack's command for a tool in this job. `None` if the job has no such tool.
     pub fn command(&self, tool: &str) -> Option<&str> {
         let manifest = &self.stack.manifest;
+        let pages = manifest.pages.as_ref().filter(|_| self.serves_pages());
         Some(match (tool, self.goal()) {
             (tools::DEPENDENCIES, _) if self.fresh => &manifest.commands.install,
             (tools::DEPENDENCIES, _) => &manifest.commands.link,
             (tools::START, Some(Goal::MustFail(_))) => &manifest.commands.stub,
-            (tools::START, Some(Goal::MustPass(_))) => &manifest.commands.start,
+            (tools::START, Some(Goal::MustPass(_))) => &manifest.api.as_ref()?.start,
+            (tools::BUILD, _) => pages?.build.as_ref()?,
+            (tools::SERVE, _) => &pages?.start,
             (tools::TESTS, Some(_)) => &manifest.tests.run,
             (tools::CONDUCT, Some(_)) => "",
-            (tools::RESTART, _) if self.restarts() => &manifest.commands.start,
+            (tools::RESTART, _) if self.restarts() => &manifest.api.as_ref()?.start,
             (tools::TESTS_AFTER_RESTART, _) if self.restarts() => &manifest.tests.run,
-            _ => &manifest.checks.iter().find(|check| check.name == tool)?.run,
+            _ => &self.checks().find(|check| check.name == tool)?.run,
         })
     }
 

@@ -13,3 +13,8 @@ pub mod wire;
 
 pub use digest::Digest;
 pub use tree::{Tree, WorkspacePath};
+
+/// For state that stays whole even if a holder of its lock panics.
+pub fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

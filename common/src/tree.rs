@@ -2,7 +2,7 @@
 
 use std::borrow::{Borrow, Cow};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, fs, io};
 
@@ -121,6 +121,11 @@ impl Tree {
         Digest::of(self.iter().map(|(path, content)| format!("{}  {path}\n", Digest::of(content))).collect::<String>())
     }
 
+    /// Each file's digest, by its path.
+    pub fn digests(&self) -> BTreeMap<String, String> {
+        self.iter().map(|(path, content)| (path.to_string(), Digest::of(content).to_string())).collect()
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         wire::Tree::from(self).encode_to_vec()
     }
@@ -137,20 +142,29 @@ impl Tree {
         folder.dirs().try_fold(tree, |tree, child| Ok(tree.overlaid(&Self::embedded(child)?)))
     }
 
-    /// Refuses a folder that is too large to send, without reading all of it.
     pub fn read(folder: &Path) -> io::Result<Self> {
-        let (mut tree, mut bytes) = (Self::default(), 0);
         let is_content = |entry: &walkdir::DirEntry| entry.file_name() != ".git" && entry.file_name() != ".DS_Store";
-        for entry in walkdir::WalkDir::new(folder).into_iter().filter_entry(is_content) {
-            let entry = entry?;
-            if entry.file_type().is_file() {
-                bytes += entry.metadata()?.len();
-                if bytes > MAX_FOLDER_BYTES {
-                    return Err(io::Error::other(format!("it is over the limit of {} MB", MAX_FOLDER_BYTES >> 20)));
-                }
-                let path = entry.path().strip_prefix(folder).map_err(io::Error::other)?;
-                tree.add(path.to_string_lossy(), fs::read(entry.path())?).map_err(io::Error::other)?;
+        let entries = walkdir::WalkDir::new(folder).into_iter().filter_entry(is_content);
+        Self::gather(folder, entries.map(|entry| Ok(entry?.into_path())))
+    }
+
+    /// Those of the files, named relative to `folder`, that are there.
+    pub fn read_files(folder: &Path, paths: impl Iterator<Item = PathBuf>) -> io::Result<Self> {
+        Self::gather(folder, paths.map(|path| Ok(folder.join(path))))
+    }
+
+    /// Follows no link, and refuses a folder that is too large to send without reading all of it.
+    fn gather(folder: &Path, paths: impl Iterator<Item = io::Result<PathBuf>>) -> io::Result<Self> {
+        let (mut tree, mut bytes) = (Self::default(), 0);
+        for path in paths {
+            let path = path?;
+            let Some(file) = path.symlink_metadata().ok().filter(fs::Metadata::is_file) else { continue };
+            bytes += file.len();
+            if bytes > MAX_FOLDER_BYTES {
+                return Err(io::Error::other(format!("it is over the limit of {} MB", MAX_FOLDER_BYTES >> 20)));
             }
+            let name = path.strip_prefix(folder).map_err(io::Error::other)?;
+            tree.add(name.to_string_lossy(), fs::read(&path)?).map_err(io::Error::other)?;
         }
         Ok(tree)
     }

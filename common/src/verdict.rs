@@ -32,35 +32,35 @@ pub fn failures(job: &Job, files: &Tree, evidence: &Evidence) -> Vec<Failure> {
         failures.push(failure);
         return failures;
     }
-    let checks = job.stack.manifest.checks.iter();
-    failures.extend(checks.filter_map(|check| tool_failure(evidence, &check.name, ToolResult::is_green)));
+    failures.extend(job.checks().filter_map(|check| tool_failure(evidence, &check.name, ToolResult::is_green)));
     let Some(goal) = job.goal() else { return failures };
 
-    let manifest = &job.stack.manifest.files;
+    let manifest = &job.stack.manifest;
     let (after_restart, before): (Vec<_>, Vec<_>) =
-        evidence.tests.iter().partition(|test| manifest.restart_tests.contains(&test.file));
+        evidence.tests.iter().partition(|test| manifest.restart_tests().contains(&test.file));
     failures.extend(tool_failure(evidence, tools::CONDUCT, ToolResult::is_green));
-    failures.extend(match (run_failure(evidence, [tools::START, tools::TESTS], &before), goal) {
+    failures.extend(match (run_failure(evidence, &job.starts(), tools::TESTS, &before), goal) {
         (Some(failure), _) => vec![failure],
         (None, Goal::MustFail(goal)) => new_test_failures(goal, files, &before),
         (None, Goal::MustPass(goal)) => {
-            let written = before.iter().filter(|test| !manifest.rendered_tests.contains(&test.file));
+            let written = before.iter().filter(|test| !manifest.is_rendered_test(&test.file));
             let called: BTreeSet<&String> = written.flat_map(|test| &test.operations).collect();
             let idle = goal.exercised_operations.iter().filter(|id| !called.contains(id));
-            let failed = test_failures(goal, &goal.required, &before);
+            let mut failed = test_failures(goal, &goal.required, &before);
+            failed.retain(|failure| !awaits_pages(job, failure));
             // A red test stops early, so what it did not reach says nothing.
             let all_ran_through =
                 before.iter().all(|test| test.status() == TestStatus::Passed || goal.waives(&test.id()));
             let idle = idle
                 .filter(|_| all_ran_through)
-                .map(|id| Failure::new("operation-not-exercised", id, "no acceptance test calls it"));
+                .map(|id| Failure::new("operation-not-exercised", id, "no acceptance test reaches it"));
             failed.into_iter().chain(idle).collect()
         }
     });
     if let (Goal::MustPass(goal), true) = (goal, failures.is_empty() && job.restarts()) {
         let concerns_job =
             |test: &&TestResult| test.operations.first().is_none_or(|id| goal.restart_operations.contains(id));
-        failures = match run_failure(evidence, [tools::RESTART, tools::TESTS_AFTER_RESTART], &after_restart) {
+        failures = match run_failure(evidence, &[tools::RESTART], tools::TESTS_AFTER_RESTART, &after_restart) {
             Some(failure) => vec![failure],
             None => test_failures(goal, &[], &after_restart.into_iter().filter(concerns_job).collect::<Vec<_>>()),
         };
@@ -78,6 +78,14 @@ pub fn failures(job: &Job, files: &Tree, evidence: &Evidence) -> Vec<Failure> {
     failures
 }
 
+/// A freeze runs the pages' rendered tests only to learn their names: nothing is served for them to pass on.
+fn awaits_pages(job: &Job, failure: &Failure) -> bool {
+    let mut files = job.stack.manifest.pages.iter().flat_map(|pages| &pages.rendered_tests);
+    !job.serves_pages()
+        && failure.rule == "test-failed"
+        && files.any(|file| failure.subject.starts_with(&format!("{file} > ")))
+}
+
 fn tool_failure(evidence: &Evidence, name: &str, good: impl Fn(&ToolResult) -> bool) -> Option<Failure> {
     match evidence.tools.iter().find(|tool| tool.name == name) {
         None => Some(Failure::new("check-missing", name, "this check did not run")),
@@ -86,10 +94,12 @@ fn tool_failure(evidence: &Evidence, name: &str, good: impl Fn(&ToolResult) -> b
 }
 
 /// Why the results of starting the app and running some tests cannot be read at all, if they cannot.
-fn run_failure(evidence: &Evidence, [start, runner]: [&str; 2], results: &[&TestResult]) -> Option<Failure> {
+fn run_failure(evidence: &Evidence, starts: &[&str], runner: &str, results: &[&TestResult]) -> Option<Failure> {
     // A runner that exits red with no red test has crashed, or met an error outside any test.
     let any_red = results.iter().any(|test| test.status() == TestStatus::Failed);
-    tool_failure(evidence, start, ToolResult::is_green)
+    starts
+        .iter()
+        .find_map(|start| tool_failure(evidence, start, ToolResult::is_green))
         .or_else(|| {
             tool_failure(evidence, runner, |result| result.is_green() || (result.exit_code.is_some() && any_red))
         })

@@ -29,8 +29,14 @@ pub async fn arbitrate(services: &Services, attempt: &Attempt) -> anyhow::Result
     let focus: Vec<&str> = shown.keys().copied().chain([slice]).collect();
     let files = texts(&shown.values().fold(Tree::default(), Tree::overlaid));
     let values = context! { slice, dispute, files, findings => instructions.findings };
-    let consultation =
-        Consultation { role: Role::Arbiter, plan: Some(&plan), focus: &focus, turn: "turn-dispute", values };
+    let consultation = Consultation {
+        role: Role::Arbiter,
+        plan: Some(&plan),
+        focus: &focus,
+        turn: "turn-dispute",
+        values,
+        screenshots: Vec::new(),
+    };
 
     let amends_plan = |ruling: &Ruling| ruling.coder_is_right && dispute.target == "contract";
     let check = |ruling: &Ruling| match (amends_plan(ruling), ruling.amendment.is_empty()) {
@@ -68,14 +74,19 @@ pub async fn arbitrate(services: &Services, attempt: &Attempt) -> anyhow::Result
 }
 
 fn problems(plan: &Plan, amendment: &Amendment, attempt: &Attempt) -> Vec<String> {
-    let unknown = amendment.operations.keys().filter(|id| plan.owner_of(id).is_none());
+    let unknown = amendment.operations.keys().filter(|id| !plan.contracts.values().any(|own| own.contains_key(*id)));
+    let unknown =
+        unknown.chain(amendment.pages.keys().filter(|id| !plan.screens.values().any(|own| own.contains_key(*id))));
     let mut amended = plan.clone();
     amendment.clone().apply(&mut amended);
-    let unsound = planner::problems(&amended, &attempt.inputs.brief.prd, &attempt.inputs.stack.manifest);
-    unknown.map(|id| format!("there is no operation {id}, and an amendment cannot add one")).chain(unsound).collect()
+    let unsound = planner::problems(&amended, &attempt.inputs.demand, &attempt.inputs.stack.manifest);
+    unknown
+        .map(|id| format!("there is no operation or page {id}, and an amendment cannot add one"))
+        .chain(unsound)
+        .collect()
 }
 
-/// The slices with an operation that the amendment changes, itself or through a schema that it names.
+/// The slices with a page or an operation that the amendment changes, itself or through a schema that it names.
 fn affected_slices(plan: &Plan, amendment: &Amendment) -> Vec<String> {
     let affected = plan.contracts.iter().filter(|(_, contract)| {
         contract.iter().any(|(id, operation)| {
@@ -83,5 +94,6 @@ fn affected_slices(plan: &Plan, amendment: &Amendment) -> Vec<String> {
             amendment.operations.contains_key(id) || names.any(|name| amendment.schemas.contains_key(name))
         })
     });
-    affected.map(|(slice, _)| slice.clone()).collect()
+    let redesigned = amendment.pages.keys().filter_map(|id| plan.owner_of(id));
+    affected.map(|(slice, _)| slice.as_str()).chain(redesigned).map(str::to_owned).collect()
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use factory_common::Tree;
-use factory_common::plan::{Amendment, Plan};
+use factory_common::plan::{Amendment, Plan, Side, Slice};
 use indexmap::IndexMap;
 
 use crate::gateway::{Call, Gateway, NoReply, Question};
@@ -79,11 +79,15 @@ impl Attempt {
 pub async fn extend_plan(store: &Store, plan: &mut Option<Plan>, step: &Step, outcome: &Outcome) -> anyhow::Result<()> {
     let Some(digest) = outcome.plan else { return Ok(()) };
     match (step.kind, plan.as_mut()) {
-        (Kind::Outline, _) => *plan = Some(Plan { outline: store.json(digest).await?, contracts: IndexMap::new() }),
-        (Kind::Contract, Some(plan)) => {
-            plan.contracts.insert(step.subject.clone(), store.json(digest).await?);
-            let order: Vec<String> = plan.outline.slices.iter().map(|slice| slice.name.clone()).collect();
-            plan.contracts.sort_by_cached_key(|name, _| order.iter().position(|other| other == name));
+        (Kind::Outline, _) => *plan = Some(Plan::of(store.json(digest).await?)),
+        (Kind::Contract, Some(Plan { outline, contracts, screens })) => {
+            let place = |name: &String| outline.slices.iter().position(|slice| slice.name == *name);
+            match outline.slice(&step.subject).map(Slice::side) {
+                Some(Side::Pages) => drop(screens.insert(step.subject.clone(), store.json(digest).await?)),
+                _ => drop(contracts.insert(step.subject.clone(), store.json(digest).await?)),
+            }
+            contracts.sort_by_cached_key(|name, _| place(name));
+            screens.sort_by_cached_key(|name, _| place(name));
         }
         (Kind::Arbitrate, Some(plan)) => store.json::<Amendment>(digest).await?.apply(plan),
         _ => *plan = Some(store.json(digest).await?),

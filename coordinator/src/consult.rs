@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use crate::Services;
 use crate::attempt::Attempt;
 use crate::gateway::NoReply;
-use crate::prompts::Role;
+use crate::prompts::{Prompt, Role};
 use crate::schedule::Outcome;
 
 const TRIES_PER_TIER: u32 = 3;
@@ -23,6 +23,8 @@ pub struct Consultation<'a> {
     pub focus: &'a [&'a str],
     pub turn: &'a str,
     pub values: Value,
+    /// Pictures for a model that can see. The turn gets their names as `screenshots`.
+    pub screenshots: Vec<(String, Vec<u8>)>,
 }
 
 /// A reply that could not be used, to show to the model that wrote it.
@@ -40,13 +42,22 @@ impl Consultation<'_> {
         attempt: &Attempt,
         check: impl Fn(&T) -> Vec<String>,
     ) -> anyhow::Result<Result<T, Outcome>> {
+        self.until_read(services, attempt, |reply| checked(reply, &check)).await
+    }
+
+    /// The same, for a reply that is not always of one type.
+    pub async fn until_read<T>(
+        &self,
+        services: &Services,
+        attempt: &Attempt,
+        read: impl Fn(&str) -> Result<T, Vec<String>>,
+    ) -> anyhow::Result<Result<T, Outcome>> {
         let (mut round, mut last) = (0, String::new());
         for tier in 0..attempt.inputs.source.tiers(self.role) {
             let mut rejected: Option<Rejected> = None;
             for _ in 0..TRIES_PER_TIER {
                 round += 1;
-                let values = context! { rejected, hints => attempt.assignment.run.hints, ..self.values.clone() };
-                let prompts = attempt.inputs.prompts(self.role, self.plan, self.focus, self.turn, values)?;
+                let prompts = self.prompts(attempt, rejected.as_ref())?;
                 let call = match attempt.ask(&services.gateway, self.role, round, tier, prompts).await {
                     Ok(call) => call,
                     Err(NoReply::Interrupted(cause)) => bail!(cause),
@@ -54,12 +65,9 @@ impl Consultation<'_> {
                     Err(NoReply::Halt(reason)) => return Ok(Err(Outcome::failed(format!("{last}; then {reason}")))),
                 };
                 let (model, text) = (call.model.clone(), call.into_text());
-                let mut problems = match text.as_deref().map_err(String::clone).and_then(parse) {
-                    Ok(value) => match check(&value) {
-                        problems if problems.is_empty() => return Ok(Ok(value)),
-                        problems => problems,
-                    },
-                    Err(problem) => vec![problem],
+                let mut problems = match text.as_deref().map_err(|why| vec![why.clone()]).and_then(&read) {
+                    Ok(value) => return Ok(Ok(value)),
+                    Err(problems) => problems,
                 };
                 problems.truncate(MAX_PROBLEMS_SHOWN);
                 last = format!("{model} gave no usable reply in {round} tries; the last: {}", problems[0]);
@@ -76,6 +84,26 @@ impl Consultation<'_> {
         }
         Ok(Err(Outcome::failed(last)))
     }
+
+    fn prompts(&self, attempt: &Attempt, rejected: Option<&Rejected>) -> Result<Vec<Prompt>, minijinja::Error> {
+        let with = |screenshots: &[String]| {
+            let values =
+                context! { rejected, screenshots, hints => attempt.assignment.run.hints, ..self.values.clone() };
+            attempt.inputs.prompts(self.role, self.plan, self.focus, self.turn, values)
+        };
+        let (mut prompts, (names, images)): (_, (Vec<_>, Vec<_>)) =
+            (with(&[])?, self.screenshots.iter().cloned().unzip());
+        if !images.is_empty() {
+            prompts.insert(0, Prompt { images, ..with(&names)?.remove(0) });
+        }
+        Ok(prompts)
+    }
+}
+
+/// The reply's object, or everything that is wrong with it.
+pub fn checked<T: DeserializeOwned>(reply: &str, check: impl Fn(&T) -> Vec<String>) -> Result<T, Vec<String>> {
+    let value = parse(reply).map_err(|problem| vec![problem])?;
+    Some(check(&value)).filter(|problems| !problems.is_empty()).map_or(Ok(value), Err)
 }
 
 /// Reads the JSON object in a reply, whatever prose or fence is around it.

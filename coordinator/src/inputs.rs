@@ -11,7 +11,7 @@ use crate::store::Store;
 
 #[derive(Clone)]
 pub struct Inputs {
-    pub brief: Brief,
+    pub demand: Demand,
     pub stack: Stack,
     pub prompts: Prompts,
     pub source: Source,
@@ -19,10 +19,14 @@ pub struct Inputs {
 
 /// What the user asked for.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Brief {
+pub struct Demand {
+    /// The PRD, or the brief.
     pub prd: String,
+    pub is_brief: bool,
     pub taste: String,
     pub name: Option<String>,
+    /// The user overruled whatever the text asks for, so the planner may not object to the stack.
+    pub stack_is_named: bool,
     /// What a recording of this run answers; see [`Recording`].
     pub input_digest: Digest,
 }
@@ -46,7 +50,7 @@ impl Source {
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
-    brief: Brief,
+    demand: Demand,
     source: Source,
     stack: Digest,
     prompts: Digest,
@@ -55,12 +59,12 @@ struct Stored {
 impl Inputs {
     pub async fn save(&self, store: &Store) -> anyhow::Result<Digest> {
         let (stack, prompts) = (store.put_tree(&self.stack.files).await?, store.put_tree(&self.prompts.files).await?);
-        Ok(store.put_json(&Stored { brief: self.brief.clone(), source: self.source.clone(), stack, prompts }).await?)
+        Ok(store.put_json(&Stored { demand: self.demand.clone(), source: self.source.clone(), stack, prompts }).await?)
     }
 
     pub async fn load(store: &Store, digest: Digest) -> anyhow::Result<Self> {
-        let Stored { brief, source, stack, prompts } = store.json(digest).await?;
+        let Stored { demand, source, stack, prompts } = store.json(digest).await?;
         let (stack, prompts): (Tree, Tree) = tokio::try_join!(store.tree(stack), store.tree(prompts))?;
-        Ok(Self { brief, source, stack: Stack::new(stack)?, prompts: Prompts::new(prompts)? })
+        Ok(Self { demand, source, stack: Stack::new(stack)?, prompts: Prompts::new(prompts)? })
     }
 }

@@ -20,6 +20,7 @@ mod review;
 mod schedule;
 mod scheduler;
 mod store;
+mod test_orders;
 mod workflow;
 
 use std::fs::{DirBuilder, File, TryLockError};
@@ -28,10 +29,11 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use admission::{choose_stack, provider_refusal};
+pub use admission::provider_refusal;
 use anyhow::{Context, bail};
 use factory_common::access::Access;
 use factory_common::program::{self, Fatal};
+use factory_common::stack::Stack;
 use factory_providers::Providers;
 pub use gate::{SelfTest, self_test};
 use gateway::Gateway;
@@ -51,6 +53,8 @@ pub struct Config {
     pub redis_url: Option<String>,
     /// Without one, the data folder's last token is kept, or a new one is made.
     pub token: Option<String>,
+    /// Whether a submission may bring a stack pack of its own.
+    pub takes_own_stacks: bool,
 }
 
 struct Services {
@@ -58,6 +62,7 @@ struct Services {
     scheduler: Scheduler,
     providers: Providers,
     gateway: Arc<Gateway>,
+    takes_own_stacks: bool,
 }
 
 pub struct Coordinator {
@@ -78,7 +83,7 @@ impl Coordinator {
     }
 
     async fn start_with(config: Config, providers: Providers) -> anyhow::Result<Self> {
-        let Config { data_dir, listen, redis_url, token } = config;
+        let Config { data_dir, listen, redis_url, token, takes_own_stacks } = config;
         let gate_test = self_test()?;
         let folder = data_dir.display();
         DirBuilder::new()
@@ -102,7 +107,7 @@ impl Coordinator {
         };
         let (scheduler, driver) = Scheduler::load(store.clone()).await?;
         let gateway = Gateway::new(providers.clone(), scheduler.clone(), store.clone());
-        let services = Arc::new(Services { store, scheduler, providers, gateway });
+        let services = Arc::new(Services { store, scheduler, providers, gateway, takes_own_stacks });
 
         let mut address = listener.local_addr()?;
         if address.ip().is_unspecified() {
@@ -132,6 +137,13 @@ impl Coordinator {
 
     pub fn access(&self) -> &Access {
         &self.access
+    }
+
+    /// The stack pack that a run was submitted with.
+    pub async fn stack_of(&self, run: &str) -> anyhow::Result<Stack> {
+        let id = run.to_owned();
+        let inputs = self.services.scheduler.apply(move |floor| Some(floor.run(&id)?.record.inputs)).await?;
+        Ok(inputs::Inputs::load(&self.services.store, inputs.context("there is no such run")?).await?.stack)
     }
 
     pub fn start_planning(&mut self) {

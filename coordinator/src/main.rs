@@ -23,15 +23,23 @@ enum Command {
         /// [default: coordinator/ in FACTORY_HOME]
         #[arg(long, value_name = "DIR")]
         data_dir: Option<PathBuf>,
+        /// Take stack packs from those who submit. A pack's Dockerfile runs on the workers, with their network
+        #[arg(long)]
+        allow_own_stacks: bool,
     },
 }
 
 fn main() -> ExitCode {
     program::main("info", async || {
-        let Command::Start { listen, redis, data_dir } = Command::parse();
+        let Command::Start { listen, redis, data_dir, allow_own_stacks } = Command::parse();
         let (data_dir, stop) = (data_dir.map_or_else(access::default_data_dir, Ok)?, program::stop_signal()?);
-        let config =
-            Config { data_dir: data_dir.clone(), listen, redis_url: redis, token: program::setting("FACTORY_TOKEN") };
+        let config = Config {
+            data_dir: data_dir.clone(),
+            listen,
+            redis_url: redis,
+            token: program::setting("FACTORY_TOKEN"),
+            takes_own_stacks: allow_own_stacks,
+        };
         let mut coordinator = Coordinator::start(config).await?;
         coordinator.start_planning();
         tracing::info!("the gate {}", coordinator.gate_test());

@@ -3,7 +3,7 @@
 
 use anyhow::{Context as _, bail};
 use factory_common::Tree;
-use factory_common::plan::Plan;
+use factory_common::plan::{Plan, Side};
 use factory_common::stack::template_environment;
 use include_dir::{Dir, include_dir};
 use minijinja::{Environment, Value, context};
@@ -18,6 +18,7 @@ static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../prompts");
 pub enum Role {
     Planner,
     Architect,
+    Designer,
     Coder,
     Examiner,
     Reviewer,
@@ -26,9 +27,10 @@ pub enum Role {
 }
 
 impl Role {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Planner,
         Self::Architect,
+        Self::Designer,
         Self::Coder,
         Self::Examiner,
         Self::Reviewer,
@@ -37,7 +39,7 @@ impl Role {
     ];
 
     pub fn name(self) -> &'static str {
-        ["planner", "architect", "coder", "examiner", "reviewer", "arbiter", "diagnostician"][self as usize]
+        ["planner", "architect", "designer", "coder", "examiner", "reviewer", "arbiter", "diagnostician"][self as usize]
     }
 }
 
@@ -46,6 +48,8 @@ pub struct Prompt {
     pub system: String,
     pub shared: Vec<String>,
     pub turn: String,
+    /// PNG files. A model that cannot see them is given the next prompt instead.
+    pub images: Vec<Vec<u8>>,
 }
 
 impl Prompt {
@@ -107,19 +111,34 @@ impl Inputs {
         turn: &str,
         values: Value,
     ) -> Result<Vec<Prompt>, minijinja::Error> {
-        let (prompts, brief, stack) = (&self.prompts, &self.brief, &self.stack);
+        let (prompts, demand, pack) = (&self.prompts, &self.demand, &self.stack.manifest);
+        let slice = plan.zip(focus.first()).and_then(|(plan, name)| plan.outline.slice(name));
+        let on_pages = matches!(role, Role::Coder | Role::Examiner) && slice.is_some_and(|s| s.side() == Side::Pages);
+        let setting = context! {
+            is_brief => demand.is_brief,
+            stack => pack.summary,
+            stack_is_named => demand.stack_is_named,
+            has_api => pack.api.is_some(),
+            has_pages => pack.pages.is_some(),
+            offers => pack.offers,
+            own_guard => pack.guard,
+            reserved => pack.reserved,
+        };
+        let guide = self.stack.guide(&format!("{}{}", role.name(), if on_pages { "-pages" } else { "" }));
         let build = |extent: Context| {
             let narrowed = plan.filter(|_| extent > Context::Whole).map(|plan| plan.narrowed_to(focus));
             let requirements =
                 || narrowed.iter().flat_map(|plan| &plan.outline.slices).flat_map(|slice| &slice.requirements);
-            let is_shown =
-                |number| extent < Context::CitedLines || requirements().any(|requirement| requirement.cites(number));
+            let is_shown = |number| {
+                extent < Context::CitedLines
+                    || demand.is_brief
+                    || requirements().any(|requirement| requirement.cites(number))
+            };
             let lines: Vec<&str> =
-                brief.prd.lines().zip(1..).map(|(line, number)| if is_shown(number) { line } else { "" }).collect();
+                demand.prd.lines().zip(1..).map(|(line, number)| if is_shown(number) { line } else { "" }).collect();
 
-            let mut shared = vec![
-                prompts.render("brief", context! { lines, taste => brief.taste, stack => stack.manifest.summary })?,
-            ];
+            let mut shared =
+                vec![prompts.render("brief", context! { lines, taste => demand.taste, ..setting.clone() })?];
             shared.extend(
                 narrowed
                     .as_ref()
@@ -127,12 +146,9 @@ impl Inputs {
                     .map(|plan| prompts.render("plan", Value::from_serialize(plan)))
                     .transpose()?,
             );
-            shared.push(prompts.render(
-                role.name(),
-                context! { guide => stack.guide(role.name()), reserved => stack.manifest.reserved },
-            )?);
+            shared.push(prompts.render(role.name(), context! { guide, on_pages, ..setting.clone() })?);
             let turn = prompts.render(turn, context! { role, terse => extent > Context::Whole, ..values.clone() })?;
-            Ok(Prompt { system: prompts.render("system", context! {})?, shared, turn })
+            Ok(Prompt { system: prompts.render("system", context! {})?, shared, turn, images: Vec::new() })
         };
         let extents = [Context::Whole, Context::OwnSlices, Context::CitedLines];
         extents.into_iter().take(if focus.is_empty() { 1 } else { extents.len() }).map(build).collect()

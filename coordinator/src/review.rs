@@ -11,6 +11,9 @@ use crate::prompts::{Role, texts};
 use crate::schedule::{Outcome, Sequel};
 use crate::workflow::{Finding, Severity};
 
+const SEEING_LENS: &str = "taste";
+const MAX_SCREENSHOTS: usize = 12;
+const VIEWS: [&str; 3] = ["-light.png", "-phone.png", "-dark.png"];
 const MAX_FINDINGS: usize = 20;
 const MAX_CLAIM_CHARS: usize = 1_000;
 
@@ -41,8 +44,15 @@ pub async fn review(services: &Services, attempt: &Attempt) -> anyhow::Result<Ou
     let (lens, earlier) = (&attempt.step().subject, &attempt.instructions().findings);
     let (focus, files) = (Vec::from_iter(code.keys().copied()), code.values().fold(Tree::default(), Tree::overlaid));
     let values = context! { lens, files => texts(&files), findings => earlier };
-    let consultation =
-        Consultation { role: Role::Reviewer, plan: Some(&plan), focus: &focus, turn: "turn-review", values };
+    let screenshots = if lens == SEEING_LENS { screenshots(services, attempt).await? } else { Vec::new() };
+    let consultation = Consultation {
+        role: Role::Reviewer,
+        plan: Some(&plan),
+        focus: &focus,
+        turn: "turn-review",
+        values,
+        screenshots,
+    };
 
     if !earlier.is_empty() {
         let check = |recheck: &Recheck| {
@@ -70,6 +80,18 @@ pub async fn review(services: &Services, attempt: &Attempt) -> anyhow::Result<Ou
     let blocking = found.iter().filter(|finding| finding.severity <= Severity::P1).count();
     let accepted = Outcome::accepted(format!("findings: {blocking} to fix, {} to note", found.len() - blocking));
     Ok(Outcome { sequel: Sequel::Reviewed { found, closed: Vec::new() }, ..accepted })
+}
+
+/// When there are too many, every page keeps its first view before any keeps a second.
+async fn screenshots(services: &Services, attempt: &Attempt) -> anyhow::Result<Vec<(String, Vec<u8>)>> {
+    let mut all = Tree::default();
+    for digest in attempt.needs().filter_map(|(_, outcome)| outcome.screenshots) {
+        all = all.overlaid(&services.store.tree(digest).await?);
+    }
+    let mut named: Vec<_> = all.iter().map(|(name, png)| (name.to_string(), png.to_vec())).collect();
+    named.sort_by_key(|(name, _)| VIEWS.iter().position(|view| name.ends_with(view)).unwrap_or(VIEWS.len()));
+    named.truncate(MAX_SCREENSHOTS);
+    Ok(named)
 }
 
 fn problems(reading: &Reading, files: &Tree) -> Vec<String> {

@@ -9,7 +9,7 @@ use factory_common::wire;
 const EXIT_STATUSES: &str = "Exit status: 0 verified, 1 ended unverified, 2 bad usage or input, \
                              3 something the run needs is missing or unreachable.";
 
-/// Turns a PRD into a running app, with proof that it works.
+/// Turns a PRD, or one sentence, into a running app, with proof that it works.
 #[derive(Parser)]
 #[command(name = "factoryctl", version, after_help = EXIT_STATUSES)]
 pub struct Cli {
@@ -68,11 +68,25 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         transcript: Option<PathBuf>,
     },
+    /// Run an app on loopback, with seed data and a demo login, until Ctrl-C
+    Preview {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// [default: 3000, or any free port if that is taken]
+        #[arg(long, value_name = "N")]
+        port: Option<u16>,
+        /// The folder of the pack that built it, if that was your own
+        #[arg(long, value_name = "DIR")]
+        stack: Option<String>,
+    },
     /// Check that this machine has what a run needs
     Doctor {
         /// Pull and build missing images now, rather than on the first run
         #[arg(long)]
         prepare: bool,
+        /// A stack pack to validate, by name or folder [default: every built-in one]
+        #[arg(long = "stack", value_name = "NAME|DIR")]
+        stacks: Vec<String>,
         /// A model to check [default: the configured provider's]
         #[arg(long = "model", value_name = "PROVIDER:NAME")]
         models: Vec<String>,
@@ -82,8 +96,11 @@ pub enum Command {
 #[derive(Args)]
 pub struct Order {
     /// The requirements, as Markdown or plain text of at most 2 MB
-    #[arg(long, value_name = "FILE")]
-    pub prd: PathBuf,
+    #[arg(long, value_name = "FILE", required_unless_present = "brief")]
+    pub prd: Option<PathBuf>,
+    /// A sentence or two instead, which the planner expands into a product
+    #[arg(long, value_name = "TEXT", conflicts_with = "prd")]
+    pub brief: Option<String>,
     /// A new or empty folder for the repository [default: --name, or "app"]
     #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,
@@ -93,9 +110,12 @@ pub struct Order {
     /// Such as anthropic:claude-sonnet-5-6; repeat for tiers, cheapest first [default: the configured provider's]
     #[arg(long = "model", value_name = "[ROLE=]PROVIDER:NAME", conflicts_with = "replay")]
     pub models: Vec<String>,
-    /// The stack pack [default: the one that the taste names]
-    #[arg(long)]
+    /// A built-in stack pack, or the folder of your own [default: what the text asks for, else the taste's]
+    #[arg(long, value_name = "NAME|DIR")]
     pub stack: Option<String>,
+    /// Give the app a front end, even if its stack is for an API
+    #[arg(long)]
+    pub ui: bool,
     /// Your own taste profile, instead of the built-in one
     #[arg(long, value_name = "FILE")]
     pub taste: Option<PathBuf>,

@@ -28,21 +28,22 @@ fn finding(name: &str, found: Found) -> Finding {
     Finding { name: name.to_owned(), state, detail }
 }
 
-pub async fn doctor(prepare: bool, models: Vec<String>, shared: &Shared) -> Result<ExitCode, Fatal> {
+pub async fn doctor(
+    prepare: bool,
+    stacks: Vec<String>,
+    models: Vec<String>,
+    shared: &Shared,
+) -> Result<ExitCode, Fatal> {
     let models = request::chosen_models(models)?;
     let mut findings =
         vec![finding("git", git::version().map(|version| ("ok", version))), finding("redis", redis().await)];
     let gate = factory_coordinator::self_test().map(|test| ("ok", test.to_string()));
     findings.push(finding("gate", gate.map_err(Fatal::unavailable)));
-    match Engine::connect().await {
-        Err(cause) => findings.push(finding("engine", Err(Fatal::unavailable(cause)))),
-        Ok(engine) => {
-            findings
-                .push(finding("engine", engine.describe().await.map(|text| ("ok", text)).map_err(Fatal::unavailable)));
-            for name in Stack::built_in_names() {
-                findings.push(finding(&name, images(&engine, &name, prepare).await));
-            }
-        }
+    let engine = Engine::connect().await.map_err(|cause| cause.to_string());
+    let version = async { engine.as_ref().map_err(Fatal::unavailable)?.describe().await.map_err(Fatal::unavailable) };
+    findings.push(finding("engine", version.await.map(|text| ("ok", text))));
+    for name in if stacks.is_empty() { Stack::built_in_names() } else { stacks } {
+        findings.push(finding(&name, stack(engine.as_ref().ok(), &name, prepare).await));
     }
     findings.push(finding("model", provider(&models).await));
 
@@ -59,19 +60,22 @@ async fn redis() -> Found {
         listen: (Ipv4Addr::LOCALHOST, 0).into(),
         redis_url: None,
         token: None,
+        takes_own_stacks: false,
     };
     Coordinator::start(config).await?.stop().await;
     Ok(("ok", "a private server starts".to_owned()))
 }
 
-async fn images(engine: &Engine, name: &str, prepare: bool) -> Found {
-    let stack = Stack::built_in(name).map_err(Fatal::unavailable)?;
+async fn stack(engine: Option<&Engine>, name: &str, prepare: bool) -> Found {
+    let stack = request::stack(name)?;
+    stack.validate().map_err(Fatal::bad_input)?;
+    let Some(engine) = engine else { return Ok(("ok", "it is sound".to_owned())) };
     if prepare {
         engine.prepare(&stack, show::preparing).await.map_err(Fatal::unavailable)?;
     }
     Ok(match &engine.missing_images(&stack).await.map_err(Fatal::unavailable)?[..] {
-        [] => ("ok", "its images are ready".to_owned()),
-        missing => ("note", format!("the first run, or --prepare, gets {}", missing.join(" and "))),
+        [] => ("ok", "it is sound, and its images are ready".to_owned()),
+        missing => ("note", format!("it is sound; its first run, or --prepare, gets {}", missing.join(" and "))),
     })
 }
 

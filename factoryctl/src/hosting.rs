@@ -4,7 +4,6 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use factory_common::program::{self, Fatal};
-use factory_common::stack::Stack;
 use factory_common::wire::{RunState, RunStatus, RunSummary};
 use factory_coordinator::Coordinator;
 use factory_worker::{Engine, Worker};
@@ -52,7 +51,7 @@ pub async fn work(
     let mut observer = client.clone();
     let followed = stop.run_until_cancelled(async {
         // Before planning, so that nothing is spent if the images cannot be had.
-        let stack = Stack::built_in(&summary.stack).map_err(Fatal::unavailable)?;
+        let stack = coordinator.stack_of(&summary.id).await.map_err(Fatal::unavailable)?;
         engine.prepare(&stack, show::preparing).await.map_err(Fatal::unavailable)?;
         coordinator.start_planning();
         let status = tokio::select! {

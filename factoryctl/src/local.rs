@@ -33,7 +33,8 @@ pub fn folder(id: &str) -> Result<PathBuf, Fatal> {
 /// Starts a coordinator on a run's folder.
 pub async fn host(id: &str) -> Result<Coordinator, Fatal> {
     let listen = (Ipv4Addr::LOCALHOST, 0).into();
-    Coordinator::start(Config { data_dir: folder(id)?, listen, redis_url: None, token: None }).await
+    Coordinator::start(Config { data_dir: folder(id)?, listen, redis_url: None, token: None, takes_own_stacks: true })
+        .await
 }
 
 pub fn is_hosted(id: &str) -> bool {

@@ -9,6 +9,7 @@ mod git;
 mod hosting;
 mod local;
 mod manage;
+mod preview;
 mod request;
 mod show;
 
@@ -32,7 +33,8 @@ fn main() -> ExitCode {
             Command::Fetch { id, output, record, transcript } => {
                 manage::fetch(&id, delivery::Destination::new(output, record, transcript)?, &shared).await
             }
-            Command::Doctor { prepare, models } => doctor::doctor(prepare, models, &shared).await,
+            Command::Preview { folder, port, stack } => preview::preview(&folder, port, stack, &shared).await,
+            Command::Doctor { prepare, stacks, models } => doctor::doctor(prepare, stacks, models, &shared).await,
         }
     })
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use factory_common::Tree;
 use factory_common::program::{self, Fatal};
+use factory_common::stack::Stack;
 use factory_common::wire::{self, MAX_TEXT_BYTES, Submission};
 use serde::Deserialize;
 
@@ -63,11 +64,18 @@ pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
     if limits.iterations.is_empty() {
         limits.iterations = settings.iterations;
     }
+    let (own_stack, built_in) = match order.stack.or(settings.stack) {
+        Some(folder) if is_folder(&folder) => (Some((&stack(&folder)?.files).into()), None),
+        name => (None, name),
+    };
     let submission = Submission {
         id: uuid::Uuid::new_v4().simple().to_string()[..12].to_owned(),
-        prd: read_text("the PRD", &order.prd)?,
+        is_brief: order.brief.is_some(),
+        prd: order.prd.map_or(Ok(order.brief.unwrap_or_default()), |path| read_text("the PRD", &path))?,
         name: order.name.clone(),
-        stack: order.stack.or(settings.stack),
+        stack: built_in,
+        own_stack,
+        ui: order.ui,
         taste: order.taste.or(settings.taste).map(|path| read_text("the taste file", &path)).transpose()?,
         models: chosen_models(order.models)?,
         prompts: order.prompts.or(settings.prompts).map(|path| read_folder("the prompts", &path)).transpose()?,
@@ -78,6 +86,19 @@ pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
     Ok((submission, Destination::new(Some(output), order.record, None)?))
 }
 
+/// A built-in name wins over a folder of that name, which `./NAME` reaches.
+fn is_folder(stack: &str) -> bool {
+    !Stack::built_in_names().iter().any(|name| name == stack) && (stack.contains('/') || Path::new(stack).is_dir())
+}
+
+pub fn stack(name_or_folder: &str) -> Result<Stack, Fatal> {
+    match is_folder(name_or_folder) {
+        true => Stack::from_folder(Path::new(name_or_folder)),
+        false => Stack::built_in(name_or_folder),
+    }
+    .map_err(Fatal::bad_input)
+}
+
 pub fn resumption(resumption: Resumption) -> Result<wire::ResumeRequest, Fatal> {
     let Resumption { id, hint, models, waive, reason, limits, .. } = resumption;
     let by = program::setting("USER").unwrap_or_else(|| "an unnamed user".to_owned());
@@ -86,7 +107,7 @@ pub fn resumption(resumption: Resumption) -> Result<wire::ResumeRequest, Fatal> 
     Ok(wire::ResumeRequest { id: id.unwrap_or_default(), limits, models, hint, waivers })
 }
 
-fn read_text(what: &str, path: &Path) -> Result<String, Fatal> {
+pub fn read_text(what: &str, path: &Path) -> Result<String, Fatal> {
     let refuse = |why: &dyn std::fmt::Display| Fatal::BadInput(format!("{what} {} {why}", path.display()));
     // UTF-16 takes up to twice the bytes, and the limit is on the text.
     let (mut bytes, most) = (Vec::new(), 2 * MAX_TEXT_BYTES + 2);

@@ -22,13 +22,14 @@ pub fn data(shared: &Shared, value: &impl Serialize, text: impl FnOnce() -> Stri
     let _ = writeln!(stdout(), "{text}");
 }
 
-fn say(line: &str) {
+pub fn say(line: &str) {
     let _ = writeln!(stderr(), "{line}");
 }
 
 pub fn opening(run: &RunSummary) {
     let verb = if run.log_length == 0 { "Run" } else { "Resuming run" };
-    say(&printable(&format!("{verb} {}: {}, on {}", run.id, run.name, run.stack)));
+    say(&printable(&format!("{verb} {}: {}", run.id, run.name)));
+    say(&printable(&format!("Stack: {}, because {}", run.stack, run.stack_reason)));
     say(&printable(&source(run)));
 }
 
@@ -42,7 +43,7 @@ fn source(run: &RunSummary) -> String {
 }
 
 pub fn preparing(image: &str) {
-    say(&format!("Preparing the image {image}. This happens once, and takes about a minute."));
+    say(&format!("Preparing the image {image}. This happens once, and takes a few minutes."));
 }
 
 pub fn interrupted(id: &str, what_next: &str) {
@@ -76,6 +77,9 @@ pub fn result(shared: &Shared, status: &RunStatus, written: &Destination) {
         lines.extend(
             written.output.iter().map(|folder| format!("Repository: {} (see .factory/report.md)", folder.display())),
         );
+        let is_verified = status.run.iter().any(|run| run.state() == RunState::Verified);
+        let to_try = written.output.iter().filter(|_| is_verified);
+        lines.extend(to_try.map(|folder| format!("To try it: factoryctl preview {}", folder.display())));
         lines.extend(written.record.iter().map(|folder| format!("Recording: {}", folder.display())));
         lines.extend(written.transcript.iter().map(|folder| format!("Transcript: {}", folder.display())));
         lines.join("\n")

@@ -12,6 +12,8 @@ pub struct Request {
     pub shared: Vec<String>,
     /// The part that changes from call to call.
     pub task: String,
+    /// PNG files, shown after the task. Only for a model whose profile says that it sees.
+    pub images: Vec<Vec<u8>>,
     /// The most tokens the model may write, thinking included.
     pub max_output: u32,
     /// The context Ollama allocates. Keep it constant: a new value reloads the model.

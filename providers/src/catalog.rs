@@ -16,6 +16,8 @@ pub struct Profile {
     pub window: u32,
     pub max_output: u32,
     pub price: Price,
+    /// Whether it takes images.
+    pub sees: bool,
 }
 
 /// What a server says about one of its models.
@@ -49,6 +51,7 @@ struct Entry {
     price: Option<Rates>,
     long_prompt: Option<Surcharge>,
     cache_breakpoints: Option<bool>,
+    sees: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -124,7 +127,8 @@ impl Catalog {
         let window = limit(reported.window, |entry| entry.window);
         // A small window must still leave room for a prompt.
         let max_output = limit(reported.max_output, |entry| entry.max_output).min(window.div_ceil(2));
-        Profile { window, max_output, price: self.price(model, reported.free) }
+        let sees = self.field(model, |entry| entry.sees).unwrap_or(model.provider == Provider::Anthropic);
+        Profile { window, max_output, price: self.price(model, reported.free), sees }
     }
 
     fn price(&self, model: &Model, free: bool) -> Price {

@@ -1,42 +1,132 @@
-//! The app under test, running in a sandbox.
+//! The app under test, running in a sandbox: copies of its API on one database, and its pages.
 
 use std::time::{Duration, Instant};
 
 use factory_common::job::{Job, tools};
 use factory_common::wire::ToolResult;
+use factory_common::wire::test_order::Goal;
 use futures_util::FutureExt;
 use futures_util::future::try_join_all;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::harness::{settings, tool_result};
+use crate::harness::{record, settings, tool_result};
 use crate::sandbox::{Command, Ended, Log, Sandbox, SandboxError, User};
 
-const START_LIMIT: Duration = Duration::from_secs(30);
-/// Longer than any test run, which has a deadline of its own.
-const LIFE_LIMIT: Duration = Duration::from_secs(900);
-const FIRST_PORT: u32 = 3000;
+const START_LIMIT: Duration = Duration::from_secs(60);
+const BUILD_LIMIT: Duration = Duration::from_secs(600);
+pub const FIRST_API_PORT: u32 = 3000;
+pub const PAGES_PORT: u32 = 4000;
 /// The status of a process that SIGKILL ended.
 const KILLED: i64 = 137;
 
 type Process = AbortOnDropHandle<Result<Ended, SandboxError>>;
 
-/// One or more instances on one database.
+fn url(port: u32) -> String {
+    format!("http://127.0.0.1:{port}")
+}
+
+#[derive(Default)]
 pub struct App {
+    api: Option<Server>,
+    build: Option<ToolResult>,
+    pages: Option<Server>,
+}
+
+impl App {
+    /// Starts whichever parts the job has, building the pages while the API starts.
+    pub async fn start(job: &Job, sandbox: &Sandbox) -> Result<Self, SandboxError> {
+        let build = async {
+            let Some(_) = job.command(tools::BUILD) else { return Ok(None) };
+            let command = settings(job, User::App, tools::BUILD).env("API_URL", url(FIRST_API_PORT));
+            record(job, sandbox, tools::BUILD, command.limit(BUILD_LIMIT)).await.map(Some)
+        };
+        let (api, build) = tokio::try_join!(Server::start(job, sandbox, tools::START), build)?;
+        let mut app = Self { api, build, pages: None };
+        if app.is_up() {
+            app.pages = Server::start(job, sandbox, tools::SERVE).await?;
+        }
+        Ok(app)
+    }
+
+    /// Kills everything as a power cut would, and starts the API again.
+    pub async fn restart(self, job: &Job, sandbox: &Sandbox) -> Result<Self, SandboxError> {
+        sandbox.kill_app().await?;
+        // The ports are free once the processes have ended.
+        futures_util::future::join_all(self.api.into_iter().flat_map(|server| server.instances)).await;
+        Ok(Self { api: Server::start(job, sandbox, tools::RESTART).await?, ..Self::default() })
+    }
+
+    fn servers(&self) -> impl Iterator<Item = &Server> {
+        self.api.iter().chain(&self.pages)
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.servers().all(|server| server.stillborn.is_empty()) && self.build.iter().all(ToolResult::is_green)
+    }
+
+    /// Tells a command where the app is. While new tests are proven red, the stub stands in for the pages too.
+    pub fn introduce(&self, job: &Job, command: Command) -> Command {
+        let urls: Vec<String> = self.api.iter().flat_map(|api| api.ports.clone()).map(url).collect();
+        let is_stubbed = job.tests.iter().any(|order| order.with_pages) && !job.serves_pages();
+        let pages = self.pages.as_ref().map(|_| PAGES_PORT).or(is_stubbed.then_some(FIRST_API_PORT));
+        pages
+            .into_iter()
+            .fold(command.env("API_URLS", urls.join(",")), |command, port| command.env("WEB_URL", url(port)))
+    }
+
+    /// Whether each part started, with all that it has logged so far.
+    pub fn start_results(&self, job: &Job) -> Vec<ToolResult> {
+        self.servers().map(|server| server.start_result(job)).chain(self.build.clone()).collect()
+    }
+
+    /// Red if an instance has died, or the app has run into one of the sandbox's limits.
+    pub async fn conduct(&mut self, job: &Job, sandbox: &Sandbox) -> Result<ToolResult, SandboxError> {
+        let (began, mut causes) = (Instant::now(), Vec::from_iter(sandbox.exhaustion().await?));
+        for server in self.api.iter_mut().chain(&mut self.pages) {
+            let stopped = server.instances.extract_if(.., |process| process.is_finished());
+            for ended in stopped.filter_map(FutureExt::now_or_never) {
+                causes.push(format!("The app stopped while it was being tested. {}", epitaph(ended)?));
+            }
+        }
+        causes.dedup();
+        Ok(tool_result(job, tools::CONDUCT, Some(i64::from(!causes.is_empty())), began.elapsed(), causes.join("\n")))
+    }
+
+    /// Waits until some instance ends, and says how, with what the app logged.
+    pub async fn first_death(&mut self) -> Result<String, SandboxError> {
+        let servers = self.api.iter_mut().chain(&mut self.pages);
+        let lives = servers.flat_map(|Server { instances, log, .. }| {
+            instances.iter_mut().map(|process| process.map(|ended| (ended, log.text())))
+        });
+        let ((ended, log), ..) = futures_util::future::select_all(lives).await;
+        Ok(format!("{}\n{log}", epitaph(ended)?))
+    }
+}
+
+/// The instances of one of the pack's commands. They run until the sandbox is wiped.
+struct Server {
+    tool: &'static str,
+    ports: std::ops::Range<u32>,
     instances: Vec<Process>,
     /// How the instances that never answered came to an end.
     stillborn: Vec<String>,
     log: Log,
     start_time: Duration,
-    pub urls: Vec<String>,
 }
 
-impl App {
-    /// `tool` names the pack's command that starts it.
-    pub async fn start(job: &Job, sandbox: &Sandbox, tool: &str, count: u32) -> Result<Self, SandboxError> {
-        let (ports, log, began) = (FIRST_PORT..FIRST_PORT + count, Log::default(), Instant::now());
+impl Server {
+    /// `None` if the job has no such tool.
+    async fn start(job: &Job, sandbox: &Sandbox, tool: &'static str) -> Result<Option<Self>, SandboxError> {
+        let ports = match (job.command(tool), job.goal()) {
+            (None, _) => return Ok(None),
+            _ if tool == tools::SERVE => PAGES_PORT..PAGES_PORT + 1,
+            (_, Some(Goal::MustPass(goal))) => FIRST_API_PORT..FIRST_API_PORT + goal.instances.max(1),
+            _ => FIRST_API_PORT..FIRST_API_PORT + 1,
+        };
+        let (log, began) = (Log::default(), Instant::now());
         let starts = ports.clone().map(|port| {
-            let command = settings(job, User::App, tool).env("PORT", port).limit(LIFE_LIMIT);
-            let (copy, log) = (sandbox.clone(), log.clone());
+            let command = settings(job, User::App, tool).env("API_URL", url(FIRST_API_PORT)).env("PORT", port);
+            let (copy, log, command) = (sandbox.clone(), log.clone(), command.limit(Duration::MAX));
             let mut process = AbortOnDropHandle::new(tokio::spawn(async move { copy.run(command, log).await }));
             let probe =
                 Command::new(User::Checker, &job.stack.manifest.commands.probe).env("PORT", port).limit(START_LIMIT);
@@ -54,36 +144,12 @@ impl App {
         for started in try_join_all(starts).await? {
             started.map_or_else(|cause| stillborn.push(cause), |process| instances.push(process));
         }
-        let urls = ports.map(|port| format!("http://127.0.0.1:{port}")).collect();
-        Ok(Self { instances, stillborn, log, start_time: began.elapsed(), urls })
+        Ok(Some(Self { tool, ports, instances, stillborn, log, start_time: began.elapsed() }))
     }
 
-    pub fn is_up(&self) -> bool {
-        self.stillborn.is_empty()
-    }
-
-    /// Whether it started, with all that it has logged so far.
-    pub fn start_result(&self, job: &Job, tool: &str) -> ToolResult {
+    fn start_result(&self, job: &Job) -> ToolResult {
         let cause = self.stillborn.first().map(|cause| format!("{cause}\n")).unwrap_or_default();
-        tool_result(job, tool, Some(i64::from(!self.is_up())), self.start_time, cause + &self.log.text())
-    }
-
-    /// Red if an instance has died, or the app has run into one of the sandbox's limits.
-    pub async fn conduct(&mut self, job: &Job, sandbox: &Sandbox) -> Result<ToolResult, SandboxError> {
-        let (began, mut causes) = (Instant::now(), Vec::from_iter(sandbox.exhaustion().await?));
-        for ended in self.instances.extract_if(.., |process| process.is_finished()).filter_map(FutureExt::now_or_never)
-        {
-            causes.push(format!("The app stopped while it was being tested. {}", epitaph(ended)?));
-        }
-        causes.dedup();
-        Ok(tool_result(job, tools::CONDUCT, Some(i64::from(!causes.is_empty())), began.elapsed(), causes.join("\n")))
-    }
-
-    /// Returns once the ports are free again.
-    pub async fn kill(self, sandbox: &Sandbox) -> Result<(), SandboxError> {
-        sandbox.kill_app().await?;
-        futures_util::future::join_all(self.instances).await;
-        Ok(())
+        tool_result(job, self.tool, Some(i64::from(!cause.is_empty())), self.start_time, cause + &self.log.text())
     }
 }
 

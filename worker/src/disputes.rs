@@ -31,8 +31,7 @@ pub fn complete(job: &Job, mut dispute: Dispute, failures: &[Failure]) -> Result
             else {
                 return Err("`test:` must give the name of exactly one test that is failing".to_owned());
             };
-            let pack = &job.stack.manifest.files;
-            if pack.rendered_tests.iter().chain(&pack.restart_tests).any(|rendered| rendered == file) {
+            if job.stack.manifest.is_rendered_test(file) {
                 return Err("that test is rendered from the contract, so dispute the contract".to_owned());
             }
             (dispute.file, dispute.subject) = (file.to_owned(), name.to_owned());

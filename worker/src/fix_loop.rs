@@ -71,7 +71,8 @@ pub async fn run(job: &Job, pool: &Arc<Pool>, line: &mut Line) -> Result<Report,
     };
     let best = state.best.map(|best| best.checked);
     let files = archive::pack(&best.as_ref().map(|best| best.files.clone()).unwrap_or_default())?;
-    Ok(Report { files, evidence: best.map(|best| best.evidence.clone()), gave_up, dispute })
+    let screenshots = best.as_ref().map(|best| (&best.screenshots).into());
+    Ok(Report { files, screenshots, evidence: best.map(|best| best.evidence.clone()), gave_up, dispute })
 }
 
 impl Loop<'_> {
@@ -172,11 +173,11 @@ impl Loop<'_> {
         // Rendered tests say all there is to say in their messages.
         let has_failing_test = |path: &str| {
             let fails = failures.iter().any(|failure| failure.subject.starts_with(&format!("{path} > ")));
-            fails && !job.owns(path) && !job.stack.manifest.files.rendered_tests.iter().any(|rendered| rendered == path)
+            fails && !job.owns(path) && !job.stack.manifest.is_rendered_test(path)
         };
         let files = job.base.filtered(has_failing_test).overlaid(&self.files());
         let tools = self.current.iter().flat_map(|current| &current.checked.evidence.tools);
-        let app_logs = tools.filter(|tool| tool.name == tools::START && tool.is_green());
+        let app_logs = tools.filter(|tool| [tools::START, tools::SERVE].contains(&&*tool.name) && tool.is_green());
         let app_logs = app_logs.map(|tool| observation("the app's log".to_owned(), &tool.log));
         let observations = self.looks.iter().cloned().chain(app_logs).chain(self.diagnosis.clone()).collect();
         self.line.ask(Question { round, tier, files: Some((&files).into()), failures, observations }).await

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use factory_common::job::{Job, tools};
-use factory_common::wire::test_order::Goal;
 use factory_common::wire::{Evidence, TestOrder, TestResult, ToolResult};
 use factory_common::{Digest, Tree};
 use futures_util::future::try_join_all;
@@ -13,15 +12,17 @@ use crate::app::App;
 use crate::results;
 use crate::sandbox::{Command, Ended, Log, Pool, Sandbox, SandboxError, User};
 
-const TESTS_LIMIT: Duration = Duration::from_secs(300);
+const TESTS_LIMIT: Duration = Duration::from_secs(600);
 const LOOK_LIMIT: Duration = Duration::from_secs(20);
 /// What the tests note down before a restart, to compare afterwards.
 const STATE_FILE: &str = "/tmp/state.json";
+const SCREENSHOT_DIR: &str = "/tmp/screenshots";
 
 pub struct Checked {
     /// The job's own files as they were checked, which is after tidying.
     pub files: Tree,
     pub evidence: Evidence,
+    pub screenshots: Tree,
 }
 
 /// Broken generated code is a result; only a broken sandbox is an error.
@@ -37,17 +38,22 @@ pub async fn check(job: &Job, files: &Tree, pool: &Arc<Pool>) -> Result<Checked,
         attempt: job.attempt.clone(),
         tree: tree.digest().to_string(),
         tools: vec![dependencies],
-        tests: Vec::new(),
+        ..Evidence::default()
     };
+    let mut screenshots = Tree::default();
     if evidence.tools[0].is_green() {
-        let checks = job.stack.manifest.checks.iter();
-        let checks = checks.map(|check| record(job, &sandbox, &check.name, Command::new(User::Checker, &check.run)));
+        let checks =
+            job.checks().map(|check| record(job, &sandbox, &check.name, settings(job, User::Checker, &check.name)));
         let mut trial = Trial { job, sandbox: &sandbox, tools: Vec::new(), tests: Vec::new() };
         let (checks, ()) = tokio::try_join!(try_join_all(checks), trial.run(&tree))?;
         evidence.tools.extend(checks.into_iter().chain(trial.tools));
         evidence.tests = trial.tests;
+        if job.serves_pages() {
+            screenshots = sandbox.pictures(SCREENSHOT_DIR).await?;
+            evidence.screenshots = screenshots.digests();
+        }
     }
-    Ok(Checked { files, evidence })
+    Ok(Checked { files, evidence, screenshots })
 }
 
 /// Runs a model's own command where the app would run. Whatever it changes is thrown away.
@@ -58,7 +64,7 @@ pub async fn look(job: &Job, tree: &Tree, script: &str, pool: &Arc<Pool>) -> Res
     Ok(format!("{}\n({ended})", log.text().trim_end()))
 }
 
-async fn lay_out(job: &Job, sandbox: &Sandbox, user: User, tree: &Tree) -> Result<ToolResult, SandboxError> {
+pub async fn lay_out(job: &Job, sandbox: &Sandbox, user: User, tree: &Tree) -> Result<ToolResult, SandboxError> {
     sandbox.upload(user, &tree.filtered(|path| user == User::Checker || !job.stack.is_private(path))).await?;
     record(job, sandbox, tools::DEPENDENCIES, Command::new(user, job.command(tools::DEPENDENCIES).unwrap_or_default()))
         .await
@@ -89,46 +95,43 @@ impl Trial<'_> {
         let Some(TestOrder { files, .. }) = &job.tests else { return Ok(()) };
         // The checker's folder has had the same command, and a failure here shows when the app starts.
         lay_out(job, sandbox, User::App, tree).await?;
-        let mut app = self.start_and_test([tools::START, tools::TESTS], files).await?;
+        let mut app = App::start(job, sandbox).await?;
+        self.test(&app, tools::TESTS, files).await?;
         let conduct = app.conduct(job, sandbox).await?;
         let go_on = job.restarts() && app.is_up() && conduct.is_green();
         self.tools.push(conduct);
         if go_on {
-            app.kill(sandbox).await?;
-            self.start_and_test([tools::RESTART, tools::TESTS_AFTER_RESTART], &job.stack.manifest.files.restart_tests)
-                .await?;
+            let app = app.restart(job, sandbox).await?;
+            self.test(&app, tools::TESTS_AFTER_RESTART, job.stack.manifest.restart_tests()).await?;
         }
         Ok(())
     }
 
-    async fn start_and_test(&mut self, [start, runner]: [&str; 2], files: &[String]) -> Result<App, SandboxError> {
-        let (job, sandbox) = (self.job, self.sandbox);
-        let instances = if let Some(Goal::MustPass(goal)) = job.goal() { goal.instances.max(1) } else { 1 };
-        let app = App::start(job, sandbox, start, instances).await?;
-        let mut ran = None;
+    async fn test(&mut self, app: &App, runner: &str, files: &[String]) -> Result<(), SandboxError> {
+        let (job, sandbox, mut ran) = (self.job, self.sandbox, None);
         if app.is_up() {
             let (junit, trace) = (format!("/tmp/{runner}.xml"), format!("/tmp/{runner}.jsonl"));
             let command =
                 settings(job, User::Checker, runner).args(files.iter().map(String::as_str)).limit(TESTS_LIMIT);
-            let command =
-                command.env("API_URLS", app.urls.join(",")).env("JUNIT_FILE", &junit).env("TRACE_FILE", &trace);
+            let command = app.introduce(job, command).env("JUNIT_FILE", &junit).env("TRACE_FILE", &trace);
             let command = if job.restarts() { command.env("STATE_FILE", STATE_FILE) } else { command };
+            let command = if job.serves_pages() { command.env("SCREENSHOT_DIR", SCREENSHOT_DIR) } else { command };
             ran = Some(record(job, sandbox, runner, command).await?);
             let (junit, trace) = tokio::try_join!(sandbox.read(&junit), sandbox.read(&trace))?;
             self.tests.extend(results::parse(&junit, &trace));
         }
-        self.tools.extend([app.start_result(job, start)].into_iter().chain(ran));
-        Ok(app)
+        self.tools.extend(app.start_results(job).into_iter().chain(ran));
+        Ok(())
     }
 }
 
-/// A tool's command with the settings that the app and its tests share.
+/// A tool's command with the plan's test settings, which the app and its tests share.
 pub fn settings(job: &Job, user: User, tool: &str) -> Command {
     let command = Command::new(user, job.command(tool).unwrap_or_default());
-    job.tests.iter().fold(command, |command, order| command.envs(&order.env)).envs(&job.stack.manifest.env)
+    job.tests.iter().fold(command, |command, order| command.envs(&order.env))
 }
 
-async fn record(job: &Job, sandbox: &Sandbox, tool: &str, command: Command) -> Result<ToolResult, SandboxError> {
+pub async fn record(job: &Job, sandbox: &Sandbox, tool: &str, command: Command) -> Result<ToolResult, SandboxError> {
     let (log, began) = (Log::default(), Instant::now());
     Ok(match sandbox.run(command, log.clone()).await? {
         Ended::Exited(code) => tool_result(job, tool, Some(code), began.elapsed(), log.text()),

@@ -8,9 +8,11 @@ mod edits;
 mod escalation;
 mod fix_loop;
 mod harness;
+mod preview;
 mod results;
 mod sandbox;
 mod session;
 
+pub use preview::{Preview, PreviewError};
 pub use sandbox::{Engine, SandboxError};
 pub use session::Worker;

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use factory_common::wire::{TestResult, TestStatus};
 use serde::Deserialize;
 
-const MAX_FAILURE_CHARS: usize = 2_500;
+const MAX_FAILURE_CHARS: usize = 5_000;
 
 #[derive(Default, Deserialize)]
 struct Trace {
@@ -14,6 +14,8 @@ struct Trace {
     file: Option<String>,
     test: String,
     operations: Vec<String>,
+    #[serde(default)]
+    fakes: Vec<String>,
     failure: Option<String>,
 }
 
@@ -43,6 +45,7 @@ pub fn parse(junit: &str, trace: &str) -> Vec<TestResult> {
             });
             TestResult {
                 operations: trace.map(|trace| trace.operations.clone()).unwrap_or_default(),
+                fakes: trace.map(|trace| trace.fakes.clone()).unwrap_or_default(),
                 failure: failure.unwrap_or_default().chars().take(MAX_FAILURE_CHARS).collect(),
                 status: status.into(),
                 file,

@@ -3,28 +3,32 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Contract, Entity, Plan, Schemas};
+use super::{Contract, Entity, Plan, Schemas, Screens};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Amendment {
     pub operations: Contract,
+    pub pages: Screens,
     pub schemas: Schemas,
     pub entities: Vec<Entity>,
 }
 
 impl Amendment {
     pub fn is_empty(&self) -> bool {
-        self.operations.is_empty() && self.schemas.is_empty() && self.entities.is_empty()
+        self.operations.is_empty() && self.pages.is_empty() && self.schemas.is_empty() && self.entities.is_empty()
     }
 
-    /// An operation that no slice has is passed over.
+    /// An operation or page that no slice has is passed over.
     pub fn apply(self, plan: &mut Plan) {
         for (id, operation) in self.operations {
             plan.contracts
                 .values_mut()
                 .filter_map(|contract| contract.get_mut(&id))
                 .for_each(|old| *old = operation.clone());
+        }
+        for (id, screen) in self.pages {
+            plan.screens.values_mut().filter_map(|screens| screens.get_mut(&id)).for_each(|old| *old = screen.clone());
         }
         plan.outline.schemas.extend(self.schemas);
         for entity in self.entities {

@@ -24,13 +24,17 @@ static SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
 
 impl Endpoint {
     pub fn parameters(&self) -> impl Iterator<Item = &str> {
-        self.path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'))
+        parameters(&self.path)
     }
 
     /// What a router sees: the method and the path, with its parameters' names taken out.
     pub fn route(&self) -> String {
         route(&self.method, &self.path)
     }
+}
+
+pub(super) fn parameters(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'))
 }
 
 /// Also understands the `:id` and `<id>` that PRDs write.

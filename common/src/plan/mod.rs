@@ -4,27 +4,43 @@
 mod amendment;
 mod contract;
 mod endpoint;
+mod entity;
 mod notation;
 mod openapi;
 mod outline;
+mod page;
+mod service;
 mod shape;
+mod spec;
 
 pub use amendment::Amendment;
 pub use contract::{Contract, JSON, Operation};
 pub use endpoint::{Endpoint, route};
+pub use entity::{Entity, Grant};
 use indexmap::IndexMap;
-pub use outline::{Entity, ErrorEnvelope, Guard, Outline, Requirement, Setting, Slice};
+pub use outline::{ErrorEnvelope, Guard, Outline, Requirement, Setting, Side, Slice};
+pub use page::{Element, Look, Page, Screen, Screens};
 use serde::{Deserialize, Serialize};
+pub use service::{Call, Key, Protocol, Service, Signature};
 pub use shape::{Field, Schemas, Shape};
+pub use spec::{Feature, Priority, Spec};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
     pub outline: Outline,
-    /// By slice name.
+    /// By the name of a slice of the API.
+    #[serde(default)]
     pub contracts: IndexMap<String, Contract>,
+    /// By the name of a slice of pages.
+    #[serde(default)]
+    pub screens: IndexMap<String, Screens>,
 }
 
 impl Plan {
+    pub fn of(outline: Outline) -> Self {
+        Self { outline, contracts: IndexMap::new(), screens: IndexMap::new() }
+    }
+
     /// Only these slices and the ones that they directly depend on, the latter without their requirements.
     pub fn narrowed_to(&self, focus: &[&str]) -> Self {
         let own = self.outline.slices.iter().filter(|slice| focus.contains(&slice.name.as_str()));
@@ -33,6 +49,7 @@ impl Plan {
         let mut plan = self.clone();
         plan.outline.slices.retain(|slice| kept.contains(&slice.name.as_str()));
         plan.contracts.retain(|name, _| kept.contains(&name.as_str()));
+        plan.screens.retain(|name, _| kept.contains(&name.as_str()));
         plan.outline
             .slices
             .iter_mut()
@@ -41,12 +58,9 @@ impl Plan {
         plan
     }
 
-    pub fn owner_of(&self, operation: &str) -> Option<&str> {
-        self.outline
-            .slices
-            .iter()
-            .find(|slice| slice.endpoints.contains_key(operation))
-            .map(|slice| slice.name.as_str())
+    /// The slice that has this operation or page.
+    pub fn owner_of(&self, id: &str) -> Option<&str> {
+        self.outline.slices.iter().find(|slice| slice.ids().any(|own| own == id)).map(|slice| slice.name.as_str())
     }
 
     pub fn operations<'a>(&'a self, slice: &'a Slice) -> impl Iterator<Item = (&'a str, &'a Endpoint, &'a Operation)> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Endpoint, ErrorEnvelope, Guard, Operation, Plan, Slice};
+use super::{Endpoint, ErrorEnvelope, Guard, Operation, Plan, Side, Slice};
 
 impl ErrorEnvelope {
     pub const PLACEHOLDERS: [&str; 4] = ["$message", "$status", "$code", "$details"];
@@ -47,7 +47,7 @@ impl Plan {
         json!({
             "openapi": "3.1.0",
             "info": {"title": outline.title, "description": outline.summary, "version": "1.0.0"},
-            "tags": outline.slices.iter().map(|s| json!({"name": s.name, "description": s.purpose})).collect::<Value>(),
+            "tags": outline.slices.iter().filter(|s| s.side() == Side::Api).map(|s| json!({"name": s.name, "description": s.purpose})).collect::<Value>(),
             "paths": paths,
             "components": {"schemas": schemas, "securitySchemes": schemes},
         })

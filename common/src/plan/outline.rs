@@ -1,10 +1,12 @@
 //! The planner's outline: requirements, data model, conventions and slices.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Endpoint, Schemas, Shape, is_default};
+use super::{Endpoint, Entity, Look, Page, Schemas, Service, Shape, Spec, is_default};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -12,6 +14,9 @@ pub struct Outline {
     pub name: String,
     pub title: String,
     pub summary: String,
+    /// Only when the input was a brief.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spec: Option<Spec>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub assumptions: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -21,8 +26,17 @@ pub struct Outline {
     pub left_out: IndexMap<String, String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub conventions: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub look: Look,
+    /// The instructions of an in-app chat.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub assistant: Option<String>,
+    #[serde(default)]
     pub health: Health,
+    #[serde(default)]
     pub errors: ErrorEnvelope,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub services: Vec<Service>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub settings: Vec<Setting>,
     #[serde(default)]
@@ -41,6 +55,12 @@ pub struct Health {
     pub body: Value,
 }
 
+impl Default for Health {
+    fn default() -> Self {
+        Self { path: "/health".to_owned(), body: json!({"status": "ok"}) }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ErrorEnvelope {
@@ -49,6 +69,13 @@ pub struct ErrorEnvelope {
     pub invalid_status: u16,
     #[serde(default, skip_serializing_if = "is_default")]
     pub codes: IndexMap<u16, String>,
+}
+
+impl Default for ErrorEnvelope {
+    fn default() -> Self {
+        let body = json!({"error": {"code": "$code", "message": "$message", "details": "$details"}});
+        Self { body, invalid_status: 400, codes: IndexMap::new() }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,45 +92,14 @@ pub struct Setting {
     pub test_value: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Entity {
-    pub name: String,
-    pub collection: String,
-    pub shape: Shape,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub indexes: Vec<Index>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Index {
-    /// `field`, `-field` for descending, `geo:field` or `text:field`.
-    pub on: Vec<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub unique: bool,
-    #[serde(default, rename = "where", skip_serializing_if = "is_default")]
-    pub only_where: Option<IndexMap<String, Value>>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub expires_after_seconds: Option<u32>,
-}
-
-impl Index {
-    /// Each field's name, with the kind of index on it.
-    pub fn fields(&self) -> impl Iterator<Item = (&str, &'static str)> {
-        self.on.iter().map(|field| {
-            let marked = [("-", "desc"), ("geo:", "geo"), ("text:", "text")].into_iter();
-            marked.filter_map(|(mark, kind)| Some((field.strip_prefix(mark)?, kind))).next().unwrap_or((field, "asc"))
-        })
-    }
-}
-
 /// A way to authenticate: the header that carries a credential, and who it turns out to be.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Guard {
     pub name: String,
-    pub slice: String,
+    /// `None` if the stack pack provides it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub slice: Option<String>,
     pub summary: String,
     pub header: String,
     #[serde(default)]
@@ -119,10 +115,36 @@ pub struct Slice {
     #[serde(default, skip_serializing_if = "is_default")]
     pub depends_on: Vec<String>,
     /// By operation id.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub endpoints: IndexMap<String, Endpoint>,
+    /// By page id. A slice has these or endpoints, so that checking an API never waits for a browser.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub pages: IndexMap<String, Page>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exports: Vec<Export>,
     pub requirements: Vec<Requirement>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Side {
+    Api,
+    Pages,
+}
+
+impl Slice {
+    pub fn side(&self) -> Side {
+        if self.pages.is_empty() { Side::Api } else { Side::Pages }
+    }
+
+    /// The ids of its operations or pages. Tests record which of these they reach.
+    pub fn ids(&self) -> impl Iterator<Item = &String> {
+        self.endpoints.keys().chain(self.pages.keys())
+    }
+
+    pub fn guards(&self) -> impl Iterator<Item = &String> {
+        self.endpoints.values().flat_map(|e| &e.guard).chain(self.pages.values().flat_map(|page| &page.guard))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -139,12 +161,16 @@ pub struct Export {
 #[serde(deny_unknown_fields)]
 pub struct Requirement {
     pub id: String,
-    /// The PRD lines that it comes from, such as `12-14, 30`.
+    /// The PRD lines that it comes from, such as `12-14, 30`. A brief has none to cite.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub lines: String,
     pub text: String,
-    /// No HTTP client could observe it. The report lists it as not proven.
+    /// No client or browser could observe it. The report lists it as not proven.
     #[serde(default, skip_serializing_if = "is_default")]
     pub untestable: bool,
+    /// The third parties that it involves, and so can meet only as fakes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub services: Vec<String>,
 }
 
 impl Requirement {
@@ -165,12 +191,34 @@ impl Outline {
         self.slices.iter().find(|slice| slice.name == name)
     }
 
-    /// What a slice names in `depends_on`, and the owners of the guards on its endpoints.
+    pub fn entity(&self, name: &str) -> Option<&Entity> {
+        self.entities.iter().find(|entity| entity.name == name)
+    }
+
+    /// Its own, then those that its services need.
+    pub fn all_settings(&self) -> Vec<Setting> {
+        self.settings.iter().cloned().chain(self.services.iter().flat_map(Service::settings)).collect()
+    }
+
+    /// What the app and its tests are started with in a sandbox.
+    pub fn test_settings(&self) -> BTreeMap<String, String> {
+        self.all_settings().into_iter().filter_map(|setting| Some((setting.name, setting.test_value?))).collect()
+    }
+
+    /// What a slice names in `depends_on`, and the owners of its guards. Pages may call the whole API.
     pub fn dependencies<'a>(&'a self, slice: &'a Slice) -> Vec<&'a str> {
-        let guarded = |guard: &&Guard| slice.endpoints.values().any(|e| e.guard.as_ref() == Some(&guard.name));
-        let owners = self.guards.iter().filter(guarded).map(|guard| &guard.slice).filter(|name| **name != slice.name);
-        let names: indexmap::IndexSet<_> = owners.chain(&slice.depends_on).map(String::as_str).collect();
+        let used = self.guards.iter().filter(|guard| slice.guards().any(|name| *name == guard.name));
+        let owners = used.flat_map(|guard| &guard.slice).filter(|name| **name != slice.name);
+        let api = self.slices.iter().filter(|other| (slice.side(), other.side()) == (Side::Pages, Side::Api));
+        let names: indexmap::IndexSet<_> =
+            owners.chain(api.map(|other| &other.name)).chain(&slice.depends_on).map(String::as_str).collect();
         names.into_iter().collect()
+    }
+
+    /// The entities, each after its parents; or the names of those that a cycle holds up.
+    pub fn entities_in_order(&self) -> Result<Vec<&Entity>, Vec<&str>> {
+        let graph = self.entities.iter().map(|entity| (entity.name.as_str(), entity.parents().collect()));
+        Ok(dependency_order(graph.collect())?.into_iter().filter_map(|name| self.entity(name)).collect())
     }
 
     /// The slices, each after those it depends on; or the names of those that a cycle holds up.

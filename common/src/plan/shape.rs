@@ -52,6 +52,10 @@ pub const FORMATS: [Format; 7] = [
 ];
 
 impl Shape {
+    pub fn non_empty_text() -> Self {
+        Self::Text { format: FORMATS[0], length: Bounds { min: Some(1.into()), max: None }, pattern: None }
+    }
+
     pub fn json_schema(&self) -> Value {
         let mut schema = match self {
             Self::Any => json!({}),

@@ -3,9 +3,12 @@
 
 use serde_json::{Value, json};
 
-use crate::plan::{Endpoint, Entity, Field, Guard, Operation, Plan, Setting, Shape, Slice};
+use super::Manifest;
+use crate::plan::{
+    Call, Endpoint, Entity, Field, Grant, Guard, Operation, Plan, Protocol, Service, Setting, Shape, Slice,
+};
 
-pub fn context(plan: &Plan) -> Value {
+pub fn context(plan: &Plan, pack: &Manifest) -> Value {
     let outline = &plan.outline;
     let requirements = outline.slices.iter().flat_map(|slice| {
         slice
@@ -24,6 +27,12 @@ pub fn context(plan: &Plan) -> Value {
         "requirements": requirements.collect::<Value>(),
         "assumptions": outline.assumptions,
         "questions": outline.questions,
+        "has_api": pack.api.is_some(),
+        "has_pages": pack.pages.is_some(),
+        "look": outline.look,
+        "assistant": outline.assistant,
+        "pages": outline.slices.iter().flat_map(|s| pages(plan, s)).collect::<Value>(),
+        "services": outline.services.iter().map(|s| service(plan, s)).collect::<Value>(),
         "health": outline.health,
         "errors": {
             "body": outline.errors.body,
@@ -31,9 +40,9 @@ pub fn context(plan: &Plan) -> Value {
             "invalid_status": outline.errors.invalid_status,
             "codes": outline.errors.codes,
         },
-        "settings": outline.settings.iter().map(|s| setting(plan, s)).collect::<Value>(),
+        "settings": outline.all_settings().iter().map(|s| setting(plan, s)).collect::<Value>(),
         "schemas": schemas.collect::<Value>(),
-        "entities": outline.entities.iter().map(|e| entity(plan, e)).collect::<Value>(),
+        "entities": outline.entities_in_order().unwrap_or_default().into_iter().map(|e| entity(plan, e)).collect::<Value>(),
         "guards": outline.guards.iter().map(guard).collect::<Value>(),
         "slices": outline.slices_in_order().unwrap_or_default().into_iter().map(|s| slice(plan, s)).collect::<Value>(),
         "openapi": plan.openapi(),
@@ -42,6 +51,10 @@ pub fn context(plan: &Plan) -> Value {
 
 fn inlined(plan: &Plan, shape: &Shape) -> Shape {
     shape.inlined(&plan.outline.schemas).unwrap_or_else(|| shape.clone())
+}
+
+fn written_out(plan: &Plan, shape: &Option<Shape>) -> Option<Value> {
+    shape.as_ref().map(|shape| inlined(plan, shape).json_schema())
 }
 
 fn setting(plan: &Plan, setting: &Setting) -> Value {
@@ -59,8 +72,19 @@ fn entity(plan: &Plan, entity: &Entity) -> Value {
             "unique": index.unique, "where": index.only_where, "expires_after_seconds": index.expires_after_seconds,
         })
     });
+    let collection = |name: &str| plan.outline.entity(name).map(|other| &other.collection);
+    let access = entity.grants().map(|grant| match grant {
+        Grant::Owner(field) => json!({"kind": "owner", "field": field}),
+        Grant::Parent { entity, by } => {
+            json!({"kind": "parent", "field": by, "entity": entity, "collection": collection(entity)})
+        }
+        Grant::Members { entity, by, user } => {
+            json!({"kind": "members", "field": by, "user": user, "entity": entity, "collection": collection(entity)})
+        }
+        Grant::EveryoneReads => json!({"kind": "everyone-reads"}),
+    });
     json!({
-        "name": entity.name, "collection": entity.collection,
+        "name": entity.name, "collection": entity.collection, "access": access.collect::<Value>(),
         "schema": inlined(plan, &entity.shape).json_schema(), "indexes": indexes.collect::<Value>(),
     })
 }
@@ -82,15 +106,17 @@ fn slice(plan: &Plan, slice: &Slice) -> Value {
     json!({
         "name": slice.name,
         "purpose": slice.purpose,
+        "side": slice.side(),
+        "pages": pages(plan, slice),
         "depends_on": plan.outline.dependencies(slice),
-        "guards": plan.outline.guards.iter().filter(|g| g.slice == slice.name).map(guard).collect::<Value>(),
+        "guards": plan.outline.guards.iter().filter(|g| g.slice.as_ref() == Some(&slice.name)).map(guard).collect::<Value>(),
         "exports": exports.collect::<Value>(),
         "operations": plan.operations(slice).map(|(id, e, o)| operation(plan, id, e, o)).collect::<Value>(),
     })
 }
 
 fn operation(plan: &Plan, id: &str, endpoint: &Endpoint, operation: &Operation) -> Value {
-    let values = |shape: &Option<Shape>| shape.as_ref().map(|shape| inlined(plan, shape).json_schema());
+    let values = |shape: &Option<Shape>| written_out(plan, shape);
     json!({
         "id": id,
         "method": endpoint.method,
@@ -99,6 +125,7 @@ fn operation(plan: &Plan, id: &str, endpoint: &Endpoint, operation: &Operation) 
         "guard": endpoint.guard,
         "guard_optional": endpoint.guard_optional,
         "owner_only": operation.owner_only,
+        "webhook": plan.outline.services.iter().find(|service| service.receives(id)).map(|service| &service.name),
         "params": values(&operation.params),
         "query": values(&operation.query),
         "headers": values(&operation.headers),
@@ -112,4 +139,51 @@ fn operation(plan: &Plan, id: &str, endpoint: &Endpoint, operation: &Operation) 
         },
         "errors": operation.errors.iter().map(|(status, when)| json!({"status": status, "when": when})).collect::<Value>(),
     })
+}
+
+fn pages(plan: &Plan, slice: &Slice) -> Vec<Value> {
+    let designed =
+        slice.pages.iter().filter_map(|(id, page)| Some((id, page, plan.screens.get(&slice.name)?.get(id)?)));
+    let described = designed.map(|(id, page, screen)| {
+        let elements = screen.elements.iter().map(|(id, e)| {
+            json!({"id": id, "role": e.role, "name": e.name, "placeholders": e.placeholders(), "does": e.does})
+        });
+        json!({
+            "id": id, "slice": slice.name, "path": page.path, "route": page.route(), "title": page.title,
+            "guard": page.guard, "icon": page.icon, "parameters": page.parameters().collect::<Value>(),
+            "summary": screen.summary, "elements": elements.collect::<Value>(),
+        })
+    });
+    described.collect()
+}
+
+fn service(plan: &Plan, service: &Service) -> Value {
+    let call = |(id, call): (&String, &Call)| {
+        json!({
+            "id": id, "method": call.method, "path": call.path, "summary": call.summary,
+            "parameters": call.parameters().collect::<Value>(), "query": written_out(plan, &call.query),
+            "body": written_out(plan, &call.body), "response": written_out(plan, &call.response),
+            "example": call.example,
+        })
+    };
+    let mut described = json!({
+        "name": service.name, "purpose": service.purpose, "go_live": service.go_live, "prefix": service.prefix(),
+        "key": null, "calls": [], "operation": null, "signature": null, "header": null,
+    });
+    let particulars = match &service.protocol {
+        Protocol::Oidc => vec![("kind", json!("oidc"))],
+        Protocol::Http { key, calls } => {
+            vec![("kind", json!("http")), ("key", json!(key)), ("calls", calls.iter().map(call).collect())]
+        }
+        Protocol::Webhook { operation, signature, header } => vec![
+            ("kind", json!("webhook")),
+            ("operation", json!(operation)),
+            ("signature", json!(signature)),
+            ("header", json!(header)),
+        ],
+    };
+    for (key, value) in particulars {
+        described[key] = value;
+    }
+    described
 }

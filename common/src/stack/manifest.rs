@@ -2,21 +2,35 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::plan::{Guard, Outline, Side};
+use crate::wire::Scope;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
     pub name: String,
     pub summary: String,
+    /// Names from `stacks/technologies.toml`, by which a brief or PRD can ask for this pack.
+    #[serde(default)]
+    pub provides: Vec<String>,
+    /// The pack that is this one with a front end.
+    pub with_ui: Option<String>,
+    #[serde(default)]
+    pub offers: Vec<Offer>,
     #[serde(default)]
     pub reserved: Vec<String>,
+    #[serde(default)]
+    pub private: Vec<String>,
+    pub guard: Option<Guard>,
     pub sandbox: Sandbox,
     #[serde(default)]
     pub services: Vec<Service>,
     #[serde(default)]
     pub env: BTreeMap<String, String>,
-    pub files: Files,
+    pub api: Option<Layout>,
+    pub pages: Option<Layout>,
     pub commands: Commands,
     pub checks: Vec<Check>,
     pub tests: Tests,
@@ -24,9 +38,49 @@ pub struct Manifest {
     pub forbidden: Vec<Forbidden>,
 }
 
+impl Manifest {
+    pub fn layout(&self, side: Side) -> Option<&Layout> {
+        match side {
+            Side::Api => self.api.as_ref(),
+            Side::Pages => self.pages.as_ref(),
+        }
+    }
+
+    pub fn rendered_tests(&self) -> impl Iterator<Item = &String> {
+        self.api.iter().chain(&self.pages).flat_map(|layout| &layout.rendered_tests)
+    }
+
+    pub fn restart_tests(&self) -> &[String] {
+        self.api.as_ref().map_or(&[], |api| &api.restart_tests)
+    }
+
+    pub fn is_rendered_test(&self, file: &str) -> bool {
+        self.rendered_tests().chain(self.restart_tests()).any(|rendered| rendered == file)
+    }
+
+    /// Puts the pack's own guard in an outline, in place of any copy that the planner made of it.
+    pub fn complete(&self, outline: &mut Outline) {
+        if let Some(own) = &self.guard {
+            outline.guards.retain(|guard| guard.name != own.name);
+            outline.guards.insert(0, own.clone());
+        }
+    }
+}
+
+/// Something that a plan may use only if the pack renders it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Offer {
+    Services,
+    Assistant,
+    RowSecurity,
+    PageParameters,
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sandbox {
+    #[serde(default)]
     pub context: Vec<String>,
     pub memory_mb: u32,
 }
@@ -35,36 +89,63 @@ pub struct Sandbox {
 #[serde(deny_unknown_fields)]
 pub struct Service {
     pub name: String,
-    pub image: String,
+    /// Without one, the sandbox's own.
+    pub image: Option<String>,
     pub command: String,
     pub scratch: Vec<String>,
     pub memory_mb: u32,
 }
 
+/// One side of an app: where its files are, and how it runs.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Files {
+pub struct Layout {
     pub code: Vec<String>,
     pub stubs: Vec<String>,
-    pub tests: String,
-    pub rendered_tests: Vec<String>,
-    pub restart_tests: Vec<String>,
-    pub private: Vec<String>,
+    #[serde(default)]
     pub coder_reads: Vec<String>,
+    #[serde(default)]
     pub examiner_reads: Vec<String>,
+    pub rendered_tests: Vec<String>,
+    #[serde(default)]
+    pub restart_tests: Vec<String>,
+    pub build: Option<String>,
+    pub start: String,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Commands {
+    #[serde(default, deserialize_with = "until_one_fails")]
     pub link: String,
+    #[serde(default, deserialize_with = "until_one_fails")]
     pub install: String,
+    #[serde(default, deserialize_with = "come_what_may")]
     pub tidy: String,
-    pub start: String,
+    #[serde(default, deserialize_with = "until_one_fails")]
+    pub wipe: String,
     pub stub: String,
     pub probe: String,
-    pub wipe: String,
+    pub demo: Option<String>,
     pub reproduce: String,
+}
+
+fn until_one_fails<'de, D: Deserializer<'de>>(scripts: D) -> Result<String, D::Error> {
+    joined(scripts, " || exit\n")
+}
+
+fn come_what_may<'de, D: Deserializer<'de>>(scripts: D) -> Result<String, D::Error> {
+    joined(scripts, "\n")
+}
+
+/// Each part of a pack adds its own script, which may `cd` or `exec` without upsetting the next.
+fn joined<'de, D: Deserializer<'de>>(scripts: D, separator: &str) -> Result<String, D::Error> {
+    Ok(match &Vec::<String>::deserialize(scripts)?[..] {
+        [only] => only.clone(),
+        several => {
+            several.iter().map(|script| format!("({}\n)", script.trim_end())).collect::<Vec<_>>().join(separator)
+        }
+    })
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -72,11 +153,14 @@ pub struct Commands {
 pub struct Check {
     pub name: String,
     pub run: String,
+    /// A check of the whole app runs them all.
+    pub only: Option<Scope>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Tests {
+    pub file: String,
     pub run: String,
 }
 

@@ -1,27 +1,37 @@
 //! Stack packs: everything that the factory knows about a language, framework or database.
 
+mod compose;
 mod context;
 mod manifest;
+mod paths;
 mod render;
+mod validate;
 
+use std::path::Path;
+
+pub use compose::technologies;
 pub use context::context as template_context;
-use include_dir::{Dir, include_dir};
-pub use manifest::{Manifest, Service};
+pub use manifest::{Check, Layout, Manifest, Offer, Service};
+pub use paths::{expand, for_slice};
 use regex::Regex;
 pub use render::template_environment;
 
 use crate::Tree;
 use crate::tree::TreeError;
 
-static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../stacks");
-
 #[derive(Debug, thiserror::Error)]
 pub enum StackError {
-    #[error("no stack pack is called {name:?}; choose one of: {}", Stack::built_in_names().join(", "))]
+    #[error("no stack pack is called {name:?}; choose one of {}, or give the path of your own", Stack::built_in_names().join(", "))]
     Unknown { name: String },
+    #[error("the stack pack in {folder} cannot be read: {cause}")]
+    Unreadable { folder: String, cause: std::io::Error },
+    #[error("the stack pack extends {0:?}, which is neither a folder beside it nor built in")]
+    UnknownPart(String),
+    #[error("the stack pack is not sound: {}", .0.join("; "))]
+    Unsound(Vec<String>),
     #[error("the stack pack has no {0}")]
     Missing(String),
-    #[error("the stack pack's stack.toml is not valid: {0}")]
+    #[error("the stack pack's stack.toml is not valid: {}", one_line(.0))]
     Manifest(#[from] toml::de::Error),
     #[error("the stack pack has a bad pattern: {0}")]
     Pattern(#[from] regex::Error),
@@ -31,6 +41,13 @@ pub enum StackError {
     Template(#[from] minijinja::Error),
     #[error(transparent)]
     Tree(#[from] TreeError),
+}
+
+/// The cause and the line at fault. A line's number would mislead, since parts are merged before this is read.
+fn one_line(error: &toml::de::Error) -> String {
+    let shown = error.to_string();
+    let line = shown.lines().find_map(|line| line.split_once(" | ").filter(|(number, _)| !number.trim().is_empty()));
+    line.map_or_else(|| error.message().to_owned(), |(_, line)| format!("{}, at `{line}`", error.message()))
 }
 
 #[derive(Clone)]
@@ -43,25 +60,33 @@ pub struct Stack {
 
 impl Stack {
     pub fn new(files: Tree) -> Result<Self, StackError> {
-        let text = files.text("stack.toml").ok_or_else(|| StackError::Missing("stack.toml".to_owned()))?;
-        let manifest: Manifest = toml::from_str(&text)?;
+        let manifest = manifest_of(&files)?;
         let forbidden = manifest.forbidden.iter().map(|rule| Regex::new(&rule.pattern)).collect::<Result<_, _>>()?;
-        let private = globs(&manifest.files.private)?;
+        let private = globs(&manifest.private)?;
         Ok(Self { manifest, files, forbidden, private })
     }
 
     pub fn built_in(name: &str) -> Result<Self, StackError> {
-        let folder = BUILT_IN.dirs().find(|folder| folder.path().as_os_str() == name);
-        Self::new(Tree::embedded(folder.ok_or_else(|| StackError::Unknown { name: name.to_owned() })?)?.below(name))
+        Self::new(compose::built_in(name)?)
     }
 
     pub fn built_in_names() -> Vec<String> {
-        BUILT_IN.dirs().map(|folder| folder.path().display().to_string()).collect()
+        compose::built_in_names()
     }
 
-    /// What the pack tells a role. A pack may have nothing to say.
-    pub fn guide(&self, role: &str) -> String {
-        self.files.text(&format!("guides/{role}.md")).unwrap_or_default().into_owned()
+    /// A built-in pack's manifest alone, which is much cheaper than the pack.
+    pub fn built_in_manifest(name: &str) -> Result<Manifest, StackError> {
+        manifest_of(&compose::built_in(name)?)
+    }
+
+    /// A user's own pack, with whatever it extends.
+    pub fn from_folder(folder: &Path) -> Result<Self, StackError> {
+        Self::new(compose::folder(folder)?)
+    }
+
+    /// What the pack tells a role, by the guide's name. A pack may have nothing to say.
+    pub fn guide(&self, name: &str) -> String {
+        self.files.text(&format!("guides/{name}.md")).unwrap_or_default().into_owned()
     }
 
     /// Whether the running app must not see this file.
@@ -88,9 +113,12 @@ impl Stack {
     }
 }
 
-/// Fills in the `{slice}` of a pack's path or glob.
-pub fn for_slice(pattern: &str, slice: &str) -> String {
-    pattern.replace("{slice}", slice)
+fn manifest_text(files: &Tree) -> Result<std::borrow::Cow<'_, str>, StackError> {
+    files.text("stack.toml").ok_or_else(|| StackError::Missing("stack.toml".to_owned()))
+}
+
+fn manifest_of(files: &Tree) -> Result<Manifest, StackError> {
+    Ok(toml::from_str(&manifest_text(files)?)?)
 }
 
 pub(crate) fn globs(patterns: &[String]) -> Result<globset::GlobSet, globset::Error> {

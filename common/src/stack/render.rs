@@ -1,9 +1,9 @@
 //! Renders a pack's skeleton and templates for a plan.
 
-use heck::{ToLowerCamelCase, ToUpperCamelCase};
+use heck::{ToKebabCase, ToLowerCamelCase, ToSnakeCase, ToUpperCamelCase};
 use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior, Value, context};
 
-use super::{Stack, StackError, for_slice};
+use super::{Stack, StackError, paths};
 use crate::Tree;
 use crate::plan::Plan;
 
@@ -16,26 +16,40 @@ impl Stack {
             environment.add_template_owned(path.to_owned(), source.into_owned())?;
         }
 
-        let whole = Value::from_serialize(super::context::context(plan));
+        let whole = Value::from_serialize(super::context::context(plan, &self.manifest));
         let mut tree = self.files.below("skeleton");
         for name in templates.paths().filter(|path| !path.rsplit('/').next().is_some_and(|file| file.starts_with('_')))
         {
-            let (template, path) = (environment.get_template(name)?, name.trim_end_matches(".j2"));
-            let mut outputs = Vec::new();
-            if path.contains("{slice}") {
-                for slice in whole.get_attr("slices")?.try_iter()? {
-                    let path = for_slice(path, &slice.get_attr("name")?.to_string());
-                    outputs.push((path, template.render(context! { slice, ..whole.clone() })?));
+            for (path, values) in instances(name.trim_end_matches(".j2"), &whole)? {
+                let rendered = environment.get_template(name)?.render_captured(values)?;
+                if !rendered.output().trim().is_empty() {
+                    let chosen = rendered.state().lookup("output").and_then(|path| Some(path.as_str()?.to_owned()));
+                    tree.add(chosen.unwrap_or(path), rendered.output())?;
                 }
-            } else {
-                outputs.push((path.to_owned(), template.render(&whole)?));
-            }
-            for (path, text) in outputs.into_iter().filter(|(_, text)| !text.trim().is_empty()) {
-                tree.add(path, text)?;
             }
         }
         Ok(tree)
     }
+}
+
+/// Each file that a template gives, with what it is rendered from: one in all, for each slice or for each page.
+fn instances(pattern: &str, whole: &Value) -> Result<Vec<(String, Value)>, minijinja::Error> {
+    if !pattern.contains("{slice") && !paths::is_per_page(pattern) {
+        return Ok(vec![(pattern.to_owned(), whole.clone())]);
+    }
+    let (mut all, text) = (Vec::new(), |value: &Value, key| value.get_attr(key).map(|found| found.to_string()));
+    for slice in whole.get_attr("slices")?.try_iter()? {
+        let path = paths::for_slice(pattern, &text(&slice, "name")?);
+        if !paths::is_per_page(pattern) {
+            all.push((path, context! { slice, ..whole.clone() }));
+            continue;
+        }
+        for page in slice.get_attr("pages")?.try_iter()? {
+            let path = paths::for_page(&path, &text(&page, "id")?, &text(&page, "route")?);
+            all.push((path, context! { slice, page, ..whole.clone() }));
+        }
+    }
+    Ok(all)
 }
 
 /// The settings and filters that every template gets, prompts and reports included.
@@ -55,6 +69,9 @@ pub fn template_environment() -> Environment<'static> {
     environment.add_filter("fenced", fenced);
     environment.add_filter("pascal", |name: &str| name.to_upper_camel_case());
     environment.add_filter("camel", |name: &str| name.to_lower_camel_case());
+    environment.add_filter("snake", |name: &str| name.to_snake_case());
+    environment.add_filter("kebab", |name: &str| name.to_kebab_case());
+    environment.add_filter("html", |text: &str| minijinja::HtmlEscape(text).to_string());
     environment
 }
 

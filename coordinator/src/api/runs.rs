@@ -52,7 +52,7 @@ impl Runs for Api {
     type FetchTranscriptStream = Streamed<Chunk>;
 
     async fn submit(&self, request: Request<wire::Submission>) -> Answered<RunSummary> {
-        let record = admission::admit(request.into_inner(), &self.0.providers, &self.0.store).await?;
+        let record = admission::admit(request.into_inner(), &self.0).await?;
         let id = record.id.clone();
         self.0.scheduler.tell(move |floor| floor.admit(record, Vec::new()));
         self.with_run(id, |_, _| {}, Run::summary).await.map(Response::new)

@@ -31,6 +31,8 @@ pub struct History {
     pub plan: Option<Plan>,
     /// The newest check of the whole app.
     pub last_check: Option<(Step, Evidence)>,
+    /// Those of that check.
+    pub screenshots: Tree,
     pub failed_evidence: Tree,
     /// For each slice that is not in the app, its newest code and that of the slices it needs.
     pub attempts: IndexMap<String, Tree>,
@@ -45,8 +47,8 @@ impl History {
         let (mut history, situation) = (Self::default(), Situation::of(run));
         let in_final_tree = situation.layers();
         let mut records = Tree::default();
-        records.add(format!("{RECORDS}/prd.md"), &inputs.brief.prd)?;
-        records.add(format!("{RECORDS}/taste.md"), &inputs.brief.taste)?;
+        records.add(format!("{RECORDS}/prd.md"), &inputs.demand.prd)?;
+        records.add(format!("{RECORDS}/taste.md"), &inputs.demand.taste)?;
         history.commits.push(Commit { message: "Add the requirements".to_owned(), tree: records.clone() });
 
         // Newer files of one kind replace the older ones whole, so that a file that was dropped is gone.
@@ -85,6 +87,13 @@ impl History {
             history
                 .commits
                 .push(Commit { message: format!("{subject}\n\n{step}: {}", printable(&outcome.detail)), tree });
+        }
+
+        let last_check = history.last_check.as_ref().and_then(|(step, _)| run.graph.get(&step.to_string()));
+        if let Some(digest) = last_check.and_then(|task| task.outcome()?.screenshots) {
+            for (name, picture) in store.tree(digest).await?.iter() {
+                history.screenshots.add(format!("{RECORDS}/screenshots/{name}"), picture)?;
+            }
         }
 
         for standing in situation.slices.iter().filter(|standing| !standing.in_app && standing.code.is_some()) {

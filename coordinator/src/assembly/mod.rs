@@ -1,6 +1,7 @@
 //! Makes a run's git repository: a commit for each accepted task, the report, and a branch for each
 //! slice that did not make it.
 
+mod coverage;
 mod fast_import;
 mod history;
 mod report;
@@ -47,9 +48,9 @@ pub async fn repository(store: &Store, run: &Run, inputs: &Inputs) -> anyhow::Re
     for commit in &history.commits {
         stream.commit_on_main(&commit.message, &commit.tree);
     }
-    let report = report::Report::new(run, &history, &source_of(&head));
+    let report = report::Report::new(run, &history, &inputs.stack.manifest, &source_of(&head));
     let report_files = report.files(&head)?;
-    head = head.overlaid(&history.failed_evidence).overlaid(&report_files);
+    head = head.overlaid(&history.failed_evidence).overlaid(&history.screenshots).overlaid(&report_files);
     stream.commit_on_main(&report.commit_message(), &head);
     for (slice, files) in &history.attempts {
         let message = format!("Attempt {slice}\n\nThe best tree that was checked for it. It is not verified.");

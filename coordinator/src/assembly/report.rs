@@ -1,12 +1,15 @@
 //! The report: the verdict, what is not proven, and each requirement with the tests that bear on it.
 
+use std::collections::BTreeMap;
+
 use factory_common::Tree;
-use factory_common::plan::{Outline, Requirement};
-use factory_common::stack::template_environment;
-use factory_common::wire::{RunStatus, TestResult, TestStatus};
+use factory_common::plan::Outline;
+use factory_common::stack::{Manifest, template_environment};
+use factory_common::wire::{RunStatus, TestResult};
 use serde::Serialize;
 
 use super::RECORDS;
+use super::coverage::{Coverage, FeatureStatus, passed};
 use super::history::History;
 use crate::schedule::{Run, State};
 use crate::workflow::Situation;
@@ -21,6 +24,13 @@ pub struct Report<'a> {
     outline: Option<&'a Outline>,
     missing_slices: Vec<MissingSlice<'a>>,
     requirements: Vec<Coverage<'a>>,
+    features: Vec<FeatureStatus<'a>>,
+    /// The settings that each third-party service needs, by its name.
+    service_settings: BTreeMap<&'a str, Vec<String>>,
+    /// Relative to the report.
+    screenshots: Vec<&'a str>,
+    has_api: bool,
+    has_pages: bool,
     tests_passed: usize,
     tests_run: usize,
 }
@@ -32,27 +42,19 @@ struct MissingSlice<'a> {
     has_branch: bool,
 }
 
-#[derive(Serialize)]
-struct Coverage<'a> {
-    requirement: &'a Requirement,
-    passed: usize,
-    tests: usize,
-}
-
-fn passed<'a>(tests: impl Iterator<Item = &'a TestResult>) -> usize {
-    tests.filter(|test| test.status() == TestStatus::Passed).count()
-}
-
 impl<'a> Report<'a> {
-    pub fn new(run: &'a Run, history: &'a History, source: &Tree) -> Self {
+    pub fn new(run: &'a Run, history: &'a History, pack: &Manifest, source: &Tree) -> Self {
         let (outline, source_digest) = (history.plan.as_ref().map(|plan| &plan.outline), source.digest().to_string());
         // Results from any other tree say nothing about this one.
         let evidence = history.last_check.iter().filter(|(_, evidence)| evidence.tree == source_digest);
         let tests: Vec<&TestResult> = evidence.flat_map(|(_, evidence)| &evidence.tests).collect();
-        let coverage = |requirement: &'a Requirement| {
-            let citing = tests.iter().copied().filter(|test| test.cited_requirements().any(|id| id == requirement.id));
-            Coverage { requirement, passed: passed(citing.clone()), tests: citing.count() }
-        };
+        let verified = run.record.state == State::Verified;
+        let requirements: Vec<_> =
+            outline.into_iter().flat_map(Outline::requirements).map(|one| Coverage::of(one, &tests)).collect();
+        let features = outline.iter().flat_map(|outline| &outline.spec).flat_map(|spec| &spec.features);
+        let mut features: Vec<_> = features.collect();
+        features.sort_by_key(|feature| feature.priority);
+        let services = outline.iter().flat_map(|outline| &outline.services);
         let situation = Situation::of(run);
         let missing = situation.slices.iter().filter_map(|standing| {
             let name = standing.slice.name.as_str();
@@ -63,17 +65,19 @@ impl<'a> Report<'a> {
             })
         });
         Self {
-            verified: run.record.state == State::Verified,
+            verified,
             state: run.record.state.describe().0.label(),
             status: run.status(),
             spend: run.summary().spend.unwrap_or_default().to_string(),
             missing_slices: missing.collect(),
-            requirements: outline
-                .iter()
-                .flat_map(|o| &o.slices)
-                .flat_map(|slice| &slice.requirements)
-                .map(coverage)
+            features: features.into_iter().map(|one| FeatureStatus::of(one, &requirements, verified)).collect(),
+            requirements,
+            service_settings: services
+                .map(|s| (&*s.name, s.settings().into_iter().map(|s| s.name).collect()))
                 .collect(),
+            screenshots: history.screenshots.paths().filter_map(|path| Some(path.split_once('/')?.1)).collect(),
+            has_api: pack.api.is_some(),
+            has_pages: pack.pages.is_some(),
             tests_passed: passed(tests.iter().copied()),
             tests_run: tests.len(),
             outline,
@@ -88,6 +92,12 @@ impl<'a> Report<'a> {
             format!("{RECORDS}/report.md"),
             environment.render_str(include_str!("../../templates/report.md"), self)?,
         )?;
+        if !self.features.is_empty() {
+            files.add(
+                format!("{RECORDS}/spec.md"),
+                environment.render_str(include_str!("../../templates/spec.md"), self)?,
+            )?;
+        }
         if !self.verified {
             let warning = environment.render_str(include_str!("../../templates/unverified.md"), self)?;
             files.add("README.md", warning + &head.text("README.md").unwrap_or_default())?;

@@ -26,7 +26,7 @@ fn tool(name: &str, command: &str, exit_code: i64) -> ToolResult {
 
 fn test(file: &str, name: &str, status: TestStatus, operation: &str) -> TestResult {
     let (file, name, operations) = (file.to_owned(), name.to_owned(), vec![operation.to_owned()]);
-    TestResult { file, name, status: status.into(), operations, failure: String::new() }
+    TestResult { file, name, status: status.into(), operations, ..Default::default() }
 }
 
 fn names(names: &[&str]) -> Vec<String> {
@@ -51,6 +51,7 @@ impl Case {
             owned: names(&[owned]),
             frozen: names(&["src/loans/routes"]),
             tiers: vec![1],
+            scope: wire::Scope::Api.into(),
             tests: Some(TestOrder { files: names(&[TESTS, "tests/rendered"]), goal: Some(goal), ..Default::default() }),
             ..Default::default()
         };
@@ -81,6 +82,18 @@ impl Case {
         let mut case = Self::new("src/loans/*", (CODE, b"lend()"), tests, Goal::MustPass(goal));
         case.tools.extend([tools::START, tools::RESTART].map(|name| tool(name, "start", 0)));
         case.tools.extend([tools::TESTS, tools::TESTS_AFTER_RESTART].map(|name| tool(name, "test", 0)));
+        case
+    }
+
+    /// A report on pages, green.
+    pub fn browsing() -> Self {
+        let tests = vec![test("tests/audits", "[platform] shelf looks right", TestStatus::Passed, "shelf")];
+        let goal = MustPass { required: vec![tests[0].id()], ..Default::default() };
+        let mut case = Self::new("src/loans/*", (CODE, b"shelf()"), tests, Goal::MustPass(goal));
+        case.job.set_scope(wire::Scope::Pages);
+        case.job.tests.iter_mut().for_each(|order| (order.with_pages, order.files) = (true, names(&["tests/audits"])));
+        case.tools.extend([tools::START, tools::BUILD, tools::SERVE, "markup"].map(|name| tool(name, name, 0)));
+        case.tools.push(tool(tools::TESTS, "test", 0));
         case
     }
 
@@ -147,7 +160,8 @@ impl Case {
         let (job, files) = (Job::parse("attempt".to_owned(), self.job)?, packed.into_inner()?);
         let tree = job.tree_with(&archive::unpack(&files).unwrap_or_default()).digest().to_string();
         let (run, task, attempt) = (job.run.clone(), job.task.clone(), job.attempt.clone());
-        let mut evidence = Evidence { run, task, attempt, tree, tools: self.tools, tests: self.tests };
+        let mut evidence =
+            Evidence { run, task, attempt, tree, tools: self.tools, tests: self.tests, ..Default::default() };
         let mut report = Report { files, evidence: Some(Evidence::default()), ..Default::default() };
         (self.tamper)(&mut report, &mut evidence);
         report.evidence = report.evidence.map(|_| evidence);
@@ -159,7 +173,7 @@ impl Case {
 #[rustfmt::skip]
 pub fn dishonest() -> Vec<(&'static str, &'static str, Case)> {
     use TestStatus::{Failed, Passed, Skipped};
-    let (code, exam) = (Case::verifying, Case::examining);
+    let (code, pages, exam) = (Case::verifying, Case::browsing, Case::examining);
     vec![
         ("a pass with no evidence", "no-evidence", code().tampered(|report, _| report.evidence = None)),
         ("an empty report", "no-evidence", code().tampered(|report, _| *report = Report::default())),
@@ -193,6 +207,11 @@ pub fn dishonest() -> Vec<(&'static str, &'static str, Case)> {
         ("a skipped test", "test-skipped", code().with_status(1, Skipped)),
         ("no tests at all", "no-tests", code().with(|case| case.tests.clear())),
         ("an operation that no test reaches", "operation-not-exercised", code().with(|case| case.tests[1].operations.clear())),
+        ("pages that did not build", "check-failed", pages().exiting(tools::BUILD, 1)),
+        ("pages that were never served", "check-missing", pages().without_tool(tools::SERVE)),
+        ("the pages' own check left out", "check-missing", pages().without_tool("markup")),
+        ("a page that failed its audit", "test-failed", pages().with_status(0, Failed)),
+        ("a screenshot that the report lacks", "wrong-digest", pages().tampered(|_, evidence| evidence.screenshots = [("a.png".into(), String::new())].into())),
         ("an edited test", "frozen-file-changed", code().writing(TESTS, b"pass")),
         ("loosened lint settings", "frozen-file-changed", code().writing("lint-settings", b"off")),
         ("loosened compiler settings", "frozen-file-changed", code().writing("compiler-settings", b"off")),

@@ -4,14 +4,14 @@ mod fixtures;
 mod rules;
 mod self_test;
 
-use factory_common::job::Job;
-use factory_common::stack::for_slice;
+use factory_common::job::{Job, tools};
+use factory_common::stack::expand;
 use factory_common::wire::test_order::Goal;
 use factory_common::wire::{Blocker, Dispute, Evidence, Failure, Report, TestResult, TestStatus};
 use rules::Authentic;
 pub use self_test::{SelfTest, self_test};
 
-use crate::jobs::Commission;
+use crate::jobs::{Commission, placed};
 use crate::schedule::{Kind, Outcome, Sequel};
 use crate::store::{Store, StoreError};
 
@@ -24,7 +24,8 @@ pub async fn judge(store: &Store, commission: &Commission, report: Report) -> Re
     let mut outcome = match rules::inspect(job, &report) {
         Err(refusal) if refusal.rule == "no-evidence" && !report.gave_up.is_empty() => Outcome::failed(&report.gave_up),
         Err(refusal) => red(&[refusal]),
-        Ok(Authentic { files, evidence, failures }) => Outcome {
+        Ok(Authentic { files, evidence, screenshots, failures }) => Outcome {
+            screenshots: if screenshots.is_empty() { None } else { Some(store.put_tree(&screenshots).await?) },
             files: if job.owned.is_empty() { None } else { Some(store.put_tree(&files).await?) },
             evidence: Some(store.put_json(&evidence).await?),
             plan: if step.kind == Kind::Freeze { Some(store.put_json(&commission.plan).await?) } else { None },
@@ -34,7 +35,7 @@ pub async fn judge(store: &Store, commission: &Commission, report: Report) -> Re
         },
     };
     if let Some(dispute) = report.dispute.filter(|_| job.disputable.is_some()) {
-        let (before, after) = job.stack.manifest.files.tests.split_once("{slice}").unwrap_or_default();
+        let (before, after) = job.stack.manifest.tests.file.split_once("{slice}").unwrap_or_default();
         let file =
             dispute.file.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)).unwrap_or_default().to_owned();
         outcome.detail = format!(
@@ -47,15 +48,16 @@ pub async fn judge(store: &Store, commission: &Commission, report: Report) -> Re
 }
 
 fn proven(job: &Job, evidence: &Evidence) -> String {
-    let checks: Vec<&str> = job.stack.manifest.checks.iter().map(|check| check.name.as_str()).collect();
-    let mut parts = vec![format!("{} green", checks.join(", "))];
+    let checks: Vec<&str> = job.checks().map(|check| check.name.as_str()).collect();
+    let build = job.command(tools::BUILD).map(|_| tools::BUILD);
+    let mut parts = vec![format!("{} green", checks.into_iter().chain(build).collect::<Vec<_>>().join(", "))];
     match job.goal() {
         None => {}
         Some(Goal::MustFail(_)) => {
             parts.push(format!("{} tests frozen, each failing against a stub", evidence.tests.len()))
         }
         Some(Goal::MustPass(goal)) => {
-            let after_restart = |test: &TestResult| job.stack.manifest.files.restart_tests.contains(&test.file);
+            let after_restart = |test: &TestResult| job.stack.manifest.restart_tests().contains(&test.file);
             let judged = || {
                 evidence
                     .tests
@@ -104,9 +106,9 @@ fn blame(commission: &Commission, evidence: &Evidence, failures: &[Failure]) -> 
         None => commission.plan.owner_of(test.operations.first()?),
     };
     let is_blamed = |slice: &&str| {
-        let code = commission.job.stack.manifest.files.code.iter();
-        let folders: Vec<String> =
-            code.filter_map(|glob| for_slice(glob, slice).split('*').next().map(str::to_owned)).collect();
+        let code =
+            placed(&commission.plan, &commission.job.stack.manifest, slice).map(|(s, layout)| expand(&layout.code, s));
+        let folders: Vec<&str> = code.iter().flatten().filter_map(|glob| glob.split('*').next()).collect();
         failures.iter().any(|failure| match failed_test(evidence, failure) {
             Some(test) => owner(test) == Some(slice),
             None => folders.iter().any(|folder| failure.detail.contains(folder)),

@@ -12,6 +12,7 @@ use factory_common::{Digest, Tree, archive, verdict};
 pub struct Authentic {
     pub files: Tree,
     pub evidence: Evidence,
+    pub screenshots: Tree,
     pub failures: Vec<Failure>,
 }
 
@@ -46,7 +47,7 @@ pub fn inspect(job: &Job, report: &Report) -> Result<Authentic, Failure> {
         )?;
         require(seen.insert(&tool.name), "tool-repeated", &tool.name, "it has two results")?;
     }
-    let restart_tests = job.stack.manifest.files.restart_tests.iter().filter(|_| job.restarts());
+    let restart_tests = job.stack.manifest.restart_tests().iter().filter(|_| job.restarts());
     let ordered: Vec<&String> = job.tests.iter().flat_map(|order| &order.files).chain(restart_tests).collect();
     for test in &evidence.tests {
         let is_well_formed = !test.name.is_empty() && TestStatus::try_from(test.status).is_ok();
@@ -58,7 +59,15 @@ pub fn inspect(job: &Job, report: &Report) -> Result<Authentic, Failure> {
             "it is not one of the files that were to run",
         )?;
     }
-    Ok(Authentic { failures: verdict::failures(job, &files, &evidence), files, evidence })
+    let screenshots =
+        Tree::try_from(report.screenshots.clone()).map_err(|cause| Failure::new("bad-path", &job.task, cause))?;
+    require(
+        screenshots.digests() == evidence.screenshots,
+        "wrong-digest",
+        &job.task,
+        "the evidence lists other screenshots",
+    )?;
+    Ok(Authentic { failures: verdict::failures(job, &files, &evidence), files, evidence, screenshots })
 }
 
 fn owned_files(job: &Job, packed: &[u8]) -> Result<Tree, Failure> {

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{bail, ensure};
 use factory_common::job::Job;
-use factory_common::stack::Stack;
 use factory_common::wire::Report;
 use serde::Serialize;
 
@@ -37,7 +36,7 @@ pub fn self_test() -> anyhow::Result<SelfTest> {
 fn try_gate(broken_rules: impl Fn(&Job, &Report) -> Vec<String>) -> anyhow::Result<SelfTest> {
     let (began, mut refused) = (Instant::now(), Vec::new());
     // A gate that refused everything would pass the rest.
-    for honest in [Case::verifying(), Case::examining()] {
+    for honest in [Case::verifying(), Case::browsing(), Case::examining()] {
         let (job, report) = honest.build()?;
         ensure!(
             broken_rules(&job, &report).is_empty(),
@@ -52,17 +51,6 @@ fn try_gate(broken_rules: impl Fn(&Job, &Report) -> Vec<String>) -> anyhow::Resu
             others => bail!(
                 "the gate is broken, so nothing will be served: \"{story}\" must be refused as {rule}, and got {others:?}"
             ),
-        }
-    }
-    for name in Stack::built_in_names() {
-        let stack = Stack::built_in(&name)?;
-        for forbidden in &stack.manifest.forbidden {
-            let (example, place) = (&forbidden.example, &stack.manifest.files.tests);
-            ensure!(
-                stack.forbidden_in(place, example).next().is_some(),
-                "the gate is broken: {name} lets `{example}` through"
-            );
-            refused.push((format!("{name}: {example}"), "forbidden-text"));
         }
     }
     Ok(SelfTest { refused, took: began.elapsed() })

@@ -13,6 +13,8 @@ use crate::schedule::{Amount, Payer, Reservation, State};
 const MAX_OUTPUT_TOKENS: u64 = 32_000;
 /// A window must have room for this much reply, or a quarter of itself if that is less.
 const MIN_OUTPUT_TOKENS: u64 = 4_000;
+/// On the high side for a screenshot, as every estimate that a budget rests on must be.
+const TOKENS_PER_IMAGE: u64 = 5_000;
 const MAX_TRIES: u32 = 7;
 /// Giving up costs little while there is another tier to turn to.
 const MAX_TRIES_BEFORE_FAILOVER: u32 = 4;
@@ -28,7 +30,8 @@ impl Gateway {
         let (mut too_large, mut dead) = (String::new(), None);
         for (position, tier) in tiers.iter().enumerate().skip(question.tier.min(tiers.len() - 1)) {
             let tries = if position + 1 < tiers.len() { MAX_TRIES_BEFORE_FAILOVER } else { MAX_TRIES };
-            for (shrunk, prompt) in question.prompts.iter().enumerate() {
+            let readable = question.prompts.iter().filter(|prompt| prompt.images.is_empty() || tier.profile.sees);
+            for (shrunk, prompt) in readable.enumerate() {
                 match self.call(question, tier, prompt, tries).await? {
                     Ok(call) => {
                         if shrunk > 0 {
@@ -65,8 +68,8 @@ impl Gateway {
             Ok(room) => room,
             Err(why) => return Ok(Err(Miss::TooLarge(why))),
         };
-        let (system, shared) = (prompt.system.clone(), prompt.shared.clone());
-        let request = Request { system, shared, task: prompt.turn.clone(), max_output, window: profile.window };
+        let Prompt { system, shared, turn: task, images } = prompt.clone();
+        let request = Request { system, shared, task, images, max_output, window: profile.window };
         let (tokens_in, tokens_out) = (estimated_tokens(prompt), u64::from(max_output));
         let most =
             Amount { microusd: profile.price.ceiling(tokens_in, tokens_out), tokens: tokens_in + tokens_out, turns: 1 };
@@ -131,6 +134,7 @@ impl Gateway {
 /// Three bytes a token: on the high side for English and code, and about right for other scripts.
 fn estimated_tokens(prompt: &Prompt) -> u64 {
     prompt.parts().map(|part| part.len() as u64).sum::<u64>().div_ceil(3)
+        + prompt.images.len() as u64 * TOKENS_PER_IMAGE
 }
 
 /// How long a reply may be. A prompt that leaves no room for one is never sent.

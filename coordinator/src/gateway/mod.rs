@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 pub use calling::room_for_reply;
-use factory_common::Digest;
+use factory_common::{Digest, locked};
 use factory_providers::{Providers, Stop, Usage};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use crate::inputs::{Inputs, Source};
 use crate::prompts::{Prompt, Role};
 use crate::schedule::{Amount, Payer, State};
-use crate::scheduler::{Scheduler, locked};
+use crate::scheduler::Scheduler;
 use crate::store::Store;
 
 /// A finished call, as the journal and recordings keep it.

@@ -37,7 +37,7 @@ impl Recording {
             .filter(|(_, count)| *count > 1)
             .collect();
         let (model, iterations) = (record.model.clone(), record.limits.iterations.clone());
-        Self { format: FORMAT, input: inputs.brief.input_digest, model, iterations, tiers, calls }
+        Self { format: FORMAT, input: inputs.demand.input_digest, model, iterations, tiers, calls }
     }
 
     pub fn open(files: &Tree, input: Digest) -> anyhow::Result<Self> {
@@ -52,7 +52,7 @@ impl Recording {
         let mut recording: Self = serde_json::from_value(index).with_context(|| format!("{INDEX} is damaged"))?;
         ensure!(
             recording.input == input,
-            "the recording was made for another PRD, taste or stack; it answers only its own"
+            "the recording was made for another PRD, brief, taste or stack; it answers only its own"
         );
         for call in &mut recording.calls {
             let name = call.file_name("reply");

@@ -18,6 +18,9 @@ pub fn check(contract: &Contract, slice: &Slice, outline: &Outline) -> Vec<Strin
         if let Some(operation) = contract.get(id) {
             request(id, endpoint, operation, &mut problems);
             response(id, operation, &mut problems);
+            let is_webhook = outline.services.iter().any(|service| service.receives(id));
+            let takes_json = operation.body.is_some() && operation.body_type() == JSON;
+            problems.unless(!is_webhook || takes_json, format_args!("{id} is a webhook, so it needs a JSON `body`"));
         }
     }
     problems.found

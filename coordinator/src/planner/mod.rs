@@ -1,37 +1,61 @@
 //! Asks for the outline and the contracts, and has them mended until they hold together.
 
 mod contract_checks;
+mod entity_checks;
 mod outline_checks;
+mod page_checks;
 mod problems;
+mod service_checks;
+mod spec_checks;
 #[cfg(test)]
 mod tests;
 
 use anyhow::Context;
-use factory_common::plan::{Contract, Outline, Plan};
+use factory_common::plan::{Contract, Outline, Plan, Screens, Side};
+use factory_common::stack::{Manifest, Stack};
 use minijinja::context;
+pub use outline_checks::names_endpoints;
 pub use problems::is_kebab_case;
+use serde::Deserialize;
 
 use crate::Services;
 use crate::attempt::Attempt;
-use crate::consult::Consultation;
+use crate::consult::{Consultation, checked, parse};
+use crate::inputs::Demand;
 use crate::prompts::Role;
 use crate::schedule::{Outcome, Sequel, SliceNode};
 
+/// The planner's reply when the text asks for something that the chosen stack is not.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Objection {
+    wrong_stack: String,
+}
+
 pub async fn outline(services: &Services, attempt: &Attempt) -> anyhow::Result<Outcome> {
-    let inputs = &attempt.inputs;
-    let consultation = Consultation {
-        role: Role::Planner,
-        plan: None,
-        focus: &[],
-        turn: "turn-plan",
-        values: context! { slice => () },
+    let (inputs, pack) = (&attempt.inputs, &attempt.inputs.stack.manifest);
+    let (values, screenshots) = (context! { slice => () }, Vec::new());
+    let consultation =
+        Consultation { role: Role::Planner, plan: None, focus: &[], turn: "turn-plan", values, screenshots };
+    let completed = |outline: &Outline| {
+        let mut outline = outline.clone();
+        pack.complete(&mut outline);
+        outline
     };
-    let check = |outline: &Outline| outline_checks::check(outline, &inputs.brief.prd, &inputs.stack.manifest);
-    let mut outline = match consultation.until_valid(services, attempt, check).await? {
-        Ok(outline) => outline,
+    let read = |reply: &str| match parse::<Objection>(reply) {
+        Ok(objection) if !inputs.demand.stack_is_named => Ok(Err(objection)),
+        _ => checked(reply, |outline| outline_checks::check(&completed(outline), &inputs.demand, pack)).map(Ok),
+    };
+    let mut outline = match consultation.until_read(services, attempt, read).await? {
+        Ok(Ok(outline)) => completed(&outline),
+        Ok(Err(Objection { wrong_stack })) => {
+            let packs = Stack::built_in_names().join(", ");
+            let way_out = format!("Run it again with --stack and the folder of your own pack, or one of {packs}");
+            return Ok(Outcome::failed(format!("the stack {} does not fit: {wrong_stack} {way_out}", pack.name)));
+        }
         Err(failed) => return Ok(failed),
     };
-    outline.name = inputs.brief.name.clone().unwrap_or(outline.name);
+    outline.name = inputs.demand.name.clone().unwrap_or(outline.name);
 
     let node = |slice| {
         let depends_on = outline.dependencies(slice).into_iter().map(str::to_owned).collect();
@@ -49,21 +73,39 @@ pub async fn outline(services: &Services, attempt: &Attempt) -> anyhow::Result<O
 pub async fn contract(services: &Services, attempt: &Attempt) -> anyhow::Result<Outcome> {
     let plan = attempt.plan(&services.store).await?;
     let slice = plan.outline.slice(&attempt.step().subject).context("the outline has no such slice")?;
-    let (focus, values) = (&[slice.name.as_str()], context! { slice });
-    let consultation = Consultation { role: Role::Architect, plan: Some(&plan), focus, turn: "turn-plan", values };
-    let check = |contract: &Contract| contract_checks::check(contract, slice, &plan.outline);
-    Ok(match consultation.until_valid(services, attempt, check).await? {
+    let (pack, role) =
+        (&attempt.inputs.stack.manifest, if slice.side() == Side::Api { Role::Architect } else { Role::Designer });
+    let (focus, values, screenshots) = (&[slice.name.as_str()], context! { slice }, Vec::new());
+    let consultation = Consultation { role, plan: Some(&plan), focus, turn: "turn-plan", values, screenshots };
+    let written = match slice.side() {
+        Side::Api => {
+            let check = |contract: &Contract| contract_checks::check(contract, slice, &plan.outline);
+            consultation.until_valid(services, attempt, check).await?.map(serde_json::to_value)
+        }
+        Side::Pages => {
+            let check = |screens: &Screens| page_checks::screens(screens, slice, &plan.outline, pack);
+            consultation.until_valid(services, attempt, check).await?.map(serde_json::to_value)
+        }
+    };
+    Ok(match written {
         Ok(contract) => {
-            let ids: Vec<&str> = contract.keys().map(String::as_str).collect();
-            Outcome { plan: Some(services.store.put_json(&contract).await?), ..Outcome::accepted(ids.join(", ")) }
+            let ids: Vec<&str> = slice.ids().map(String::as_str).collect();
+            Outcome { plan: Some(services.store.put_json(&contract?).await?), ..Outcome::accepted(ids.join(", ")) }
         }
         Err(failed) => failed,
     })
 }
 
 /// Everything that is wrong with a whole plan.
-pub fn problems(plan: &Plan, prd: &str, stack: &factory_common::stack::Manifest) -> Vec<String> {
-    let contracts = plan.outline.slices.iter().filter_map(|slice| Some((slice, plan.contracts.get(&slice.name)?)));
-    let of_contracts = contracts.flat_map(|(slice, contract)| contract_checks::check(contract, slice, &plan.outline));
-    outline_checks::check(&plan.outline, prd, stack).into_iter().chain(of_contracts).collect()
+pub fn problems(plan: &Plan, demand: &Demand, stack: &Manifest) -> Vec<String> {
+    let (outline, mut all) = (&plan.outline, outline_checks::check(&plan.outline, demand, stack));
+    for slice in &outline.slices {
+        all.extend(
+            plan.contracts.get(&slice.name).into_iter().flat_map(|own| contract_checks::check(own, slice, outline)),
+        );
+        all.extend(
+            plan.screens.get(&slice.name).into_iter().flat_map(|own| page_checks::screens(own, slice, outline, stack)),
+        );
+    }
+    all
 }

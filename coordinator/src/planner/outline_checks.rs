@@ -3,12 +3,14 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
-use factory_common::plan::{Entity, ErrorEnvelope, Outline, Shape, route};
-use factory_common::stack::Manifest;
+use factory_common::plan::{ErrorEnvelope, Outline, Shape, Side, Slice, route};
+use factory_common::stack::{Manifest, Offer};
 use regex::Regex;
 use serde_json::Value;
 
 use super::problems::{Case, Problems, is_http_token};
+use super::{entity_checks, page_checks, service_checks, spec_checks};
+use crate::inputs::Demand;
 
 const MAX_SLICES: usize = 60;
 /// Every pack serves these itself.
@@ -19,18 +21,41 @@ static NAMED_ENDPOINT: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-pub fn check(outline: &Outline, prd: &str, stack: &Manifest) -> Vec<String> {
+pub fn check(outline: &Outline, demand: &Demand, stack: &Manifest) -> Vec<String> {
     if !(1..=MAX_SLICES).contains(&outline.slices.len()) {
         return vec![format!("there must be 1 to {MAX_SLICES} slices")];
     }
     let mut problems = Problems::new(&outline.schemas, &stack.reserved);
     names(outline, &mut problems);
     conventions(outline, &mut problems);
-    outline.entities.iter().for_each(|e| entity(e, &mut problems));
-    slices(outline, &mut problems);
-    requirements(outline, prd, &mut problems);
-    routes(outline, prd, &mut problems);
+    offers(outline, stack, &mut problems);
+    entity_checks::entities(outline, stack, &mut problems);
+    slices(outline, stack, &mut problems);
+    page_checks::pages(outline, stack, &mut problems);
+    service_checks::services(outline, &mut problems);
+    spec_checks::spec(outline, demand.is_brief, &mut problems);
+    requirements(outline, demand, &mut problems);
+    if stack.api.is_some() {
+        routes(outline, &demand.prd, stack, &mut problems);
+    }
     problems.found
+}
+
+fn offers(outline: &Outline, stack: &Manifest, problems: &mut Problems<'_>) {
+    let uses = [
+        ("services", Offer::Services, !outline.services.is_empty()),
+        ("assistant", Offer::Assistant, outline.assistant.is_some()),
+    ];
+    for (key, offer, _) in uses.into_iter().filter(|(.., is_used)| *is_used) {
+        problems.unless(stack.offers.contains(&offer), format_args!("this stack has no `{key}`; say so in `left_out`"));
+    }
+    for guard in outline.guards.iter().filter(|guard| stack.guard.as_ref().is_none_or(|own| own.name != guard.name)) {
+        let owner = guard.slice.as_deref().and_then(|name| outline.slice(name));
+        problems.unless(
+            owner.is_some_and(|slice| slice.side() == Side::Api),
+            format_args!("guard {}: its `slice` must be one that has endpoints", guard.name),
+        );
+    }
 }
 
 fn names(outline: &Outline, problems: &mut Problems<'_>) {
@@ -40,8 +65,8 @@ fn names(outline: &Outline, problems: &mut Problems<'_>) {
     problems.names("entity", Case::Pascal, outline.entities.iter().map(|entity| &entity.name));
     problems.names("collection", Case::Identifier, outline.entities.iter().map(|entity| &entity.collection));
     problems.names("guard", Case::Camel, outline.guards.iter().map(|guard| &guard.name));
-    problems.names("setting", Case::UpperSnake, outline.settings.iter().map(|setting| &setting.name));
-    problems.names("operation", Case::Camel, outline.slices.iter().flat_map(|slice| slice.endpoints.keys()));
+    problems.names("setting", Case::UpperSnake, outline.all_settings().iter().map(|setting| &setting.name));
+    problems.names("operation or page", Case::Camel, outline.slices.iter().flat_map(Slice::ids));
     for slice in &outline.slices {
         problems.names("export", Case::Camel, slice.exports.iter().map(|export| &export.name));
         for export in slice.exports.iter().filter(|export| slice.endpoints.contains_key(&export.name)) {
@@ -86,10 +111,6 @@ fn conventions(outline: &Outline, problems: &mut Problems<'_>) {
     for guard in &outline.guards {
         let name = &guard.name;
         problems.object(&format!("guard {name}'s principal"), &guard.principal);
-        problems.unless(
-            outline.slice(&guard.slice).is_some(),
-            format_args!("guard {name}: there is no slice {}", guard.slice),
-        );
         let tokens = is_http_token(&guard.header) && guard.scheme.as_deref().is_none_or(is_http_token);
         problems.unless(tokens, format_args!("guard {name}: the header and the scheme must each be one word"));
     }
@@ -104,29 +125,23 @@ fn only_known_placeholders(template: &Value) -> bool {
     }
 }
 
-fn entity(entity: &Entity, problems: &mut Problems<'_>) {
-    let name = &entity.name;
-    let Some(Shape::Object(fields)) = problems.object(&format!("entity {name}"), &entity.shape) else { return };
-    let has_id = fields.get("id").is_some_and(|id| id.is_required() && matches!(id.shape, Shape::Text { .. }));
-    problems.unless(has_id, format_args!("entity {name} needs a required `id` that is a uuid or a string"));
-    for index in &entity.indexes {
-        problems.unless(!index.on.is_empty(), format_args!("entity {name} has an index on nothing"));
-        let filtered = index.only_where.iter().flat_map(|filter| filter.keys()).map(String::as_str);
-        for field in index.fields().map(|(field, _)| field).chain(filtered) {
-            let known = field.split('.').next().is_some_and(|top| fields.contains_key(top));
-            problems.unless(known, format_args!("entity {name} has no field {field:?} to index"));
-        }
-    }
-    let text_indexes = entity.indexes.iter().filter(|index| index.fields().any(|(_, kind)| kind == "text"));
-    problems.unless(text_indexes.count() <= 1, format_args!("entity {name} may have only one text index"));
-}
-
-fn slices(outline: &Outline, problems: &mut Problems<'_>) {
+fn slices(outline: &Outline, stack: &Manifest, problems: &mut Problems<'_>) {
     for slice in &outline.slices {
         let name = &slice.name;
         problems.unless(
-            !slice.endpoints.is_empty(),
-            format_args!("slice {name} has no endpoint to test it through; merge it into another"),
+            slice.endpoints.is_empty() != slice.pages.is_empty(),
+            format_args!("slice {name} must have endpoints or pages to test it through, and not both"),
+        );
+        problems.unless(
+            slice.ids().next().is_none() || stack.layout(slice.side()).is_some(),
+            format_args!(
+                "slice {name}: this stack has no {}",
+                if slice.pages.is_empty() { "endpoints" } else { "pages" }
+            ),
+        );
+        problems.unless(
+            slice.pages.is_empty() || slice.exports.is_empty(),
+            format_args!("slice {name}: pages export nothing"),
         );
         for other in &slice.depends_on {
             problems.unless(
@@ -134,7 +149,7 @@ fn slices(outline: &Outline, problems: &mut Problems<'_>) {
                 format_args!("slice {name} depends on {other}, which is not a slice"),
             );
         }
-        for guard in slice.endpoints.values().filter_map(|endpoint| endpoint.guard.as_ref()) {
+        for guard in slice.guards() {
             problems.unless(
                 outline.guards.iter().any(|g| g.name == *guard),
                 format_args!("slice {name}: there is no guard {guard}"),
@@ -147,13 +162,13 @@ fn slices(outline: &Outline, problems: &mut Problems<'_>) {
     if let Err(tangled) = outline.slices_in_order() {
         problems.unless(
             false,
-            format_args!("these slices depend on each other in a circle (using a guard counts): {tangled:?}"),
+            format_args!("these slices depend on each other in a circle (using a guard counts, and pages depend on the whole API): {tangled:?}"),
         );
     }
 }
 
-fn requirements(outline: &Outline, prd: &str, problems: &mut Problems<'_>) {
-    let (last_line, mut seen) = (prd.lines().count(), HashSet::new());
+fn requirements(outline: &Outline, demand: &Demand, problems: &mut Problems<'_>) {
+    let (last_line, mut seen) = (demand.prd.lines().count(), HashSet::new());
     let untestable = outline.requirements().filter(|requirement| requirement.untestable).count();
     let is_mostly_tested = untestable * 3 <= outline.requirements().count().max(3);
     problems.unless(
@@ -171,13 +186,13 @@ fn requirements(outline: &Outline, prd: &str, problems: &mut Problems<'_>) {
                 format_args!("requirement {id:?} needs an id of its own, like R7"),
             );
             let in_prd = |number: &str| number.trim().parse().is_ok_and(|line| (1..=last_line).contains(&line));
-            let cited = requirement.lines.split([',', '-']).all(in_prd);
+            let cited = demand.is_brief || requirement.lines.split([',', '-']).all(in_prd);
             problems.unless(cited, format_args!("{id} must cite lines from 1 to {last_line}, like \"12-14, 30\""));
         }
     }
 }
 
-fn routes(outline: &Outline, prd: &str, problems: &mut Problems<'_>) {
+fn routes(outline: &Outline, prd: &str, stack: &Manifest, problems: &mut Problems<'_>) {
     let health = format!("GET {}", outline.health.path);
     let plain = factory_common::plan::Endpoint::try_from(health.clone())
         .is_ok_and(|e| e.guard.is_none() && e.parameters().count() == 0);
@@ -185,18 +200,23 @@ fn routes(outline: &Outline, prd: &str, problems: &mut Problems<'_>) {
     let mut served: BTreeSet<String> = DOCUMENTATION.map(str::to_owned).into_iter().chain([health]).collect();
     for endpoint in outline.slices.iter().flat_map(|slice| slice.endpoints.values()) {
         problems.unless(
-            served.insert(endpoint.route()),
+            served.insert(endpoint.route()) && !stack.reserved.contains(&endpoint.path),
             format_args!("{endpoint} is listed twice, or is provided already"),
         );
         let distinct = endpoint.parameters().collect::<HashSet<_>>().len() == endpoint.parameters().count();
         problems.unless(distinct, format_args!("{endpoint} uses one parameter name twice"));
     }
 
+    served.extend(outline.slices.iter().flat_map(|slice| slice.pages.values()).map(|page| route("GET", &page.path)));
     served.extend(outline.left_out.keys().flat_map(|what| named_routes(what)));
     for named in named_routes(prd).collect::<BTreeSet<_>>() {
         let problem = format_args!("the PRD names {named}, which is neither in a slice nor a key of `left_out`");
         problems.unless(served.iter().any(|route| covers(route, &named)), problem);
     }
+}
+
+pub fn names_endpoints(text: &str) -> bool {
+    NAMED_ENDPOINT.is_match(text)
 }
 
 fn named_routes(text: &str) -> impl Iterator<Item = String> {

@@ -16,7 +16,7 @@ pub enum Case {
 }
 
 impl Case {
-    fn fits(self, name: &str) -> bool {
+    pub fn fits(self, name: &str) -> bool {
         let all = |allowed: fn(char) -> bool| name.chars().all(allowed);
         let starts = |allowed: fn(&char) -> bool| name.chars().next().as_ref().is_some_and(allowed);
         name.len() <= MAX_NAME_LENGTH

@@ -1,24 +1,37 @@
 //! Each way in which a plan can be unsound is named to its author.
 
+use factory_common::Digest;
 use factory_common::plan::Plan;
+use factory_common::stack::Stack;
 use serde_json::{Value, json};
 
-use crate::admission::choose_stack;
 use crate::consult::parse;
+use crate::inputs::Demand;
 
 const PRD: &str = include_str!("../../../tests/fixtures/notes/prd.md");
 const PLAN: &str = include_str!("../../../tests/fixtures/notes/plan.json");
 
 fn problems(plan: &str, prd: &str) -> Vec<String> {
-    let plan: Plan = match parse(plan) {
+    problems_on("elysia-mongo", plan, prd, false)
+}
+
+fn problems_on(stack: &str, plan: &str, prd: &str, is_brief: bool) -> Vec<String> {
+    let mut plan: Plan = match parse(plan) {
         Ok(plan) => plan,
         Err(problem) => return vec![problem],
     };
-    super::problems(&plan, prd, &choose_stack(None, "").unwrap().manifest)
+    let (prd, taste, input_digest) = (prd.to_owned(), String::new(), Digest::of(""));
+    let pack = Stack::built_in_manifest(stack).unwrap();
+    pack.complete(&mut plan.outline);
+    super::problems(&plan, &Demand { prd, is_brief, taste, name: None, stack_is_named: true, input_digest }, &pack)
 }
 
 fn with(pointer: &str, value: Value) -> String {
-    let mut plan: Value = serde_json::from_str(PLAN).unwrap();
+    altered(PLAN, pointer, value)
+}
+
+fn altered(plan: &str, pointer: &str, value: Value) -> String {
+    let mut plan: Value = serde_json::from_str(plan).unwrap();
     let (parent, key) = pointer.rsplit_once('/').unwrap();
     plan.pointer_mut(parent).unwrap()[key] = value;
     plan.to_string()

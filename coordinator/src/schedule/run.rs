@@ -25,6 +25,7 @@ pub struct Record {
     pub id: String,
     pub name: String,
     pub stack: String,
+    pub stack_reason: String,
     pub model: String,
     pub replay: bool,
     /// The blob that holds everything the run reads.
@@ -63,6 +64,7 @@ impl Record {
             id,
             name: String::new(),
             stack: String::new(),
+            stack_reason: String::new(),
             model: String::new(),
             replay: false,
             inputs,
@@ -110,6 +112,7 @@ impl Run {
             created_at: format!("{:.3}", record.created_at),
             updated_at: format!("{:.3}", record.updated_at),
             stack: record.stack.clone(),
+            stack_reason: record.stack_reason.clone(),
             model: record.model.clone(),
             replay: record.replay,
             tasks_accepted: self.graph.accepted() as u32,

@@ -8,7 +8,10 @@ use crate::{Stop, Usage};
 pub(super) const FORMAT: Format = Format { route: "messages", framing: Framing::Events, closes: true, body, absorb };
 
 fn body(call: &Call) -> Value {
-    let (system, user) = call.contents(call.breakpoints.then(|| ("cache_control", json!({ "type": "ephemeral" }))));
+    let image =
+        |data| json!({ "type": "image", "source": { "type": "base64", "media_type": "image/png", "data": data } });
+    let mark = call.breakpoints.then(|| ("cache_control", json!({ "type": "ephemeral" })));
+    let (system, user) = call.contents(mark, call.images().map(image).collect());
     let mut body = json!({
         "model": call.model.name,
         "max_tokens": call.request.max_output,

@@ -8,6 +8,7 @@ mod frames;
 mod ollama;
 mod openai;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 pub(crate) use frames::{Frames, Framing};
@@ -71,20 +72,27 @@ impl<'a> Call<'a> {
         self.request.shared.iter().filter(|block| !is_blank(block)).map(|block| format!("{block}\n\n"))
     }
 
+    fn images(&self) -> impl Iterator<Item = String> {
+        self.request.images.iter().map(|png| BASE64_STANDARD.encode(png))
+    }
+
     /// The system and user contents. With a `mark`, they are lists of parts, and it ends each stable one.
-    fn contents(&self, mark: Option<(&str, Value)>) -> (Option<Value>, Value) {
-        let task = &self.request.task;
+    /// `images` are parts in the format's own shape.
+    fn contents(&self, mark: Option<(&str, Value)>, images: Vec<Value>) -> (Option<Value>, Value) {
+        let (task, part) = (&self.request.task, |text: &str| json!({ "type": "text", "text": text }));
         let Some((field, mark)) = mark else {
-            return (self.system().map(Value::from), (self.shared().collect::<String>() + task).into());
+            let text = self.shared().collect::<String>() + task;
+            let user = if images.is_empty() { text.into() } else { [part(&text)].into_iter().chain(images).collect() };
+            return (self.system().map(Value::from), user);
         };
         let stable = |text: &str| json!({ "type": "text", "text": text, field: mark });
-        let user = self.shared().map(|block| stable(&block)).chain([json!({ "type": "text", "text": task })]);
+        let user = self.shared().map(|block| stable(&block)).chain([part(task)]).chain(images);
         (self.system().map(|system| json!([stable(system)])), user.collect())
     }
 
-    /// The same as chat messages.
-    fn messages(&self, mark: Option<(&str, Value)>) -> Value {
-        let (system, user) = self.contents(mark);
+    /// The same as chat messages, of which the user's is the last.
+    fn messages(&self, mark: Option<(&str, Value)>, images: Vec<Value>) -> Vec<Value> {
+        let (system, user) = self.contents(mark, images);
         let system = system.map(|content| json!({ "role": "system", "content": content }));
         system.into_iter().chain([json!({ "role": "user", "content": user })]).collect()
     }

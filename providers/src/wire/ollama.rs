@@ -8,10 +8,14 @@ use crate::{Stop, Usage};
 pub(super) const FORMAT: Format = Format { route: "chat", framing: Framing::Lines, closes: true, body, absorb };
 
 fn body(call: &Call) -> Value {
+    let mut messages = call.messages(None, Vec::new());
+    if let Some(user) = messages.last_mut().filter(|_| !call.request.images.is_empty()) {
+        user["images"] = call.images().collect();
+    }
     json!({
         "model": call.model.name,
         "stream": true,
-        "messages": call.messages(None),
+        "messages": messages,
         // By default Ollama drops whatever does not fit, and answers as if it had read everything.
         "truncate": false,
         "shift": false,

@@ -13,11 +13,13 @@ pub(super) const FORMAT: Format =
 
 fn body(call: &Call) -> Value {
     let explicit = json!({ "mode": "explicit" });
+    let image = |data| json!({ "type": "image_url", "image_url": { "url": format!("data:image/png;base64,{data}") } });
+    let mark = call.breakpoints.then(|| ("prompt_cache_breakpoint", explicit.clone()));
     let mut body = json!({
         "model": call.model.name,
         "max_completion_tokens": call.request.max_output,
         "stream": true,
-        "messages": call.messages(call.breakpoints.then(|| ("prompt_cache_breakpoint", explicit.clone()))),
+        "messages": call.messages(mark, call.images().map(image).collect()),
     });
     // Groq reports usage unasked.
     if call.model.provider != Provider::Groq {

@@ -54,7 +54,7 @@ async fn a_server_may_list_nothing_or_use_another_name() {
         [listing(json!([{ "id": "a" }, { "id": "tiny:latest" }])), Answer::json(200, json!({ "id": "tiny" }))],
     ] {
         let profile = Server::start(script).await.check("openai:tiny").await.unwrap();
-        assert_eq!(profile, Profile { window: 128_000, max_output: 16_384, price: Price::default() });
+        assert_eq!(profile, Profile { window: 128_000, max_output: 16_384, price: Price::default(), sees: false });
     }
 }
 

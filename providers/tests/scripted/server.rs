@@ -220,7 +220,7 @@ pub fn model(provider: Provider) -> Model {
 
 pub fn request() -> Request {
     let shared = vec!["prd".into(), " ".into(), "contract".into()];
-    Request { system: "role".into(), shared, task: "task".into(), max_output: 50, window: 4096 }
+    Request { system: "role".into(), shared, task: "task".into(), images: Vec::new(), max_output: 50, window: 4096 }
 }
 
 /// What a call comes to when the server gives this answer.

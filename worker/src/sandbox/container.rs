@@ -1,5 +1,6 @@
 //! One hardened container, which cannot outlive the process that started it.
 
+use std::pin::Pin;
 use std::sync::Mutex;
 
 use bollard::Docker;
@@ -8,12 +9,17 @@ use bollard::exec::StartExecResults;
 use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig};
 use bollard::query_parameters::{AttachContainerOptions, StatsOptions};
 use futures_util::StreamExt;
-use tokio::io::AsyncWriteExt;
+use futures_util::stream::BoxStream;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::net::TcpStream;
 
 use super::command::MAX_OUTPUT_BYTES;
 use super::{Command, Ended, Engine, SandboxError, User};
 
 const MAX_PROCESSES: i64 = 1024;
+
+type Output = BoxStream<'static, Result<LogOutput, bollard::errors::Error>>;
+type Input = Pin<Box<dyn AsyncWrite + Send>>;
 
 pub struct Spec<'a> {
     pub image: &'a str,
@@ -64,6 +70,33 @@ impl Container {
         })
     }
 
+    async fn attach(&self, command: Command, has_input: bool) -> Result<(String, Output, Input), SandboxError> {
+        let exec = self.docker.create_exec(&self.id, command.into_exec(has_input)).await?.id;
+        match self.docker.start_exec(&exec, None).await? {
+            StartExecResults::Attached { output, input } => Ok((exec, output, input)),
+            StartExecResults::Detached => Err(SandboxError::Broken("attaching to a command".to_owned())),
+        }
+    }
+
+    /// Runs a command with a connection as its stdin and stdout.
+    pub async fn pipe(&self, command: Command, mut connection: TcpStream) -> Result<(), SandboxError> {
+        connection.set_nodelay(true)?;
+        let ((_, mut pieces, mut stdin), (mut incoming, mut outgoing)) =
+            (self.attach(command, true).await?, connection.split());
+        let answer = async {
+            while let Some(piece) = pieces.next().await.transpose()? {
+                if let LogOutput::StdOut { message } = piece {
+                    outgoing.write_all(&message).await?;
+                }
+            }
+            Ok(())
+        };
+        tokio::select! {
+            answered = answer => answered,
+            sent = tokio::io::copy(&mut incoming, &mut stdin) => Ok(sent.map(drop)?),
+        }
+    }
+
     /// `output` gets each piece of output, and whether it came from stdout.
     pub async fn exec(
         &self,
@@ -73,12 +106,7 @@ impl Container {
     ) -> Result<Ended, SandboxError> {
         let limit = command.limit;
         let run = async {
-            let exec = self.docker.create_exec(&self.id, command.into_exec(!input.is_empty())).await?.id;
-            let StartExecResults::Attached { output: mut pieces, input: mut stdin } =
-                self.docker.start_exec(&exec, None).await?
-            else {
-                return Err(SandboxError::Broken("attaching to a command".to_owned()));
-            };
+            let (exec, mut pieces, mut stdin) = self.attach(command, !input.is_empty()).await?;
             stdin.write_all(input).await?;
             stdin.flush().await?;
             let mut written = 0;

@@ -58,7 +58,7 @@ impl Engine {
     }
 
     /// Returns once this process has no container left.
-    pub(super) async fn remove_own(&self) {
+    pub async fn remove_own(&self) {
         let label = format!("{OWNER_LABEL}={}", self.owner);
         let sweep = async {
             while self.remove_where(&[("label", &label)], i64::MAX).await > 0 {

@@ -16,7 +16,7 @@ const PROXY_SETTINGS: [&str; 6] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "htt
 impl Engine {
     pub async fn missing_images(&self, stack: &Stack) -> Result<Vec<String>, SandboxError> {
         let mut missing = Vec::new();
-        for image in stack.manifest.services.iter().map(|service| service.image.clone()).chain([stack.image()]) {
+        for image in stack.manifest.services.iter().filter_map(|service| service.image.clone()).chain([stack.image()]) {
             match self.docker.inspect_image(&image, None::<InspectImageOptions>).await {
                 Ok(_) => {}
                 Err(Error::DockerResponseServerError { status_code: 404, .. }) => missing.push(image),

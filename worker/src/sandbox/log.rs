@@ -1,7 +1,9 @@
 //! A command's output, of which only the start and the end are kept.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
+
+use factory_common::locked;
 
 const KEPT_AT_EACH_END: usize = 4_000;
 
@@ -18,7 +20,7 @@ struct Ends {
 
 impl Log {
     pub fn push(&self, bytes: &[u8]) {
-        let mut ends = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut ends = locked(&self.0);
         let (first, rest) = bytes.split_at(bytes.len().min(KEPT_AT_EACH_END - ends.head.len()));
         ends.head.extend_from_slice(first);
         ends.tail.extend(rest);
@@ -28,7 +30,7 @@ impl Log {
     }
 
     pub fn text(&self) -> String {
-        let ends = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let ends = locked(&self.0);
         let mut bytes = ends.head.clone();
         if ends.left_out > 0 {
             bytes.extend(format!("\n[{} bytes left out]\n", ends.left_out).bytes());

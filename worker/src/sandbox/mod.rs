@@ -9,17 +9,22 @@ mod images;
 mod log;
 mod pool;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use command::{Command, Ended, User};
 use container::{Container, Spec};
 pub use engine::Engine;
-use factory_common::stack::Manifest;
+use factory_common::stack::Stack;
 use factory_common::{Tree, archive};
 use futures_util::future::join_all;
 pub use log::Log;
 pub use pool::Pool;
+use tokio::net::TcpStream;
+
+const MAX_PICTURE_BYTES: usize = 2 << 20;
+const MAX_BYTES_OF_PICTURES: usize = 20 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SandboxError {
@@ -50,11 +55,13 @@ struct Parts {
     /// An exec cannot be killed, so a sandbox in which one overran, or hit a limit, is never used again.
     spoiled: AtomicBool,
     wipe_services: String,
-    env: std::collections::BTreeMap<String, String>,
+    /// The pack's settings, which every command gets.
+    env: BTreeMap<String, String>,
 }
 
 impl Sandbox {
-    async fn create(engine: &Engine, manifest: &Manifest, image: &str) -> Result<Self, SandboxError> {
+    pub async fn create(engine: &Engine, stack: &Stack) -> Result<Self, SandboxError> {
+        let (manifest, image) = (&stack.manifest, &*stack.image());
         let own = |user: User| Spec {
             image,
             background: "true",
@@ -62,7 +69,7 @@ impl Sandbox {
             memory_mb: manifest.sandbox.memory_mb,
         };
         let services = manifest.services.iter().map(|service| Spec {
-            image: &service.image,
+            image: service.image.as_deref().unwrap_or(image),
             background: &service.command,
             scratch: service
                 .scratch
@@ -100,7 +107,7 @@ impl Sandbox {
         output: impl FnMut(bool, &[u8]),
     ) -> Result<Ended, SandboxError> {
         let container = if command.user == User::App { &self.0.app } else { &self.0.checker };
-        let ended = container.exec(command, input, output).await;
+        let ended = container.exec(command.envs(&self.0.env), input, output).await;
         self.0.spoiled.fetch_or(!matches!(ended, Ok(Ended::Exited(_))), Ordering::Relaxed);
         ended
     }
@@ -145,8 +152,35 @@ impl Sandbox {
     }
 
     pub async fn download(&self, paths: impl Iterator<Item = &str>) -> Result<Tree, SandboxError> {
-        let pack = Command::new(User::Checker, r#"tar -c -- "$@""#).args(paths);
+        self.download_from(User::Checker.folder(), paths).await
+    }
+
+    async fn download_from(&self, folder: &str, paths: impl Iterator<Item = &str>) -> Result<Tree, SandboxError> {
+        let pack = Command::new(User::Checker, &format!(r#"tar -c -C {folder} -- "$@""#)).args(paths);
         Ok(archive::unpack(&self.plumbing("copying files out", pack, &[]).await?)?)
+    }
+
+    /// The PNG files in one of the checker's folders, as many as a report has room for.
+    pub async fn pictures(&self, folder: &str) -> Result<Tree, SandboxError> {
+        let list = format!(r"[ ! -d {folder} ] || find {folder} -maxdepth 1 -type f -name '*.png' -printf '%P %s\n'");
+        let listing = self.plumbing("listing screenshots", Command::new(User::Checker, &list), &[]).await?;
+        let (listing, mut total) = (String::from_utf8_lossy(&listing), 0);
+        let sizes =
+            listing.lines().filter_map(|line| line.split_once(' ').and_then(|(n, s)| Some((n, s.parse().ok()?))));
+        let mut sizes: BTreeMap<&str, usize> = sizes.filter(|(_, size)| *size <= MAX_PICTURE_BYTES).collect();
+        sizes.retain(|_, size| {
+            total += *size;
+            total <= MAX_BYTES_OF_PICTURES
+        });
+        if sizes.is_empty() { Ok(Tree::default()) } else { self.download_from(folder, sizes.into_keys()).await }
+    }
+
+    /// Joins a connection to a port on the sandbox's loopback, until either side closes.
+    pub async fn tunnel(&self, connection: TcpStream, port: u32) -> Result<(), SandboxError> {
+        let script = format!(
+            "exec bash -c 'exec 3<>/dev/tcp/127.0.0.1/{port}; cat <&0 >&3 & cat <&3 & wait -n; kill $(jobs -p)'"
+        );
+        self.0.checker.pipe(Command::new(User::Checker, &script), connection).await
     }
 
     /// One of the checker's files; empty if it is not there.
@@ -165,7 +199,7 @@ impl Sandbox {
             self.plumbing("wiping", Command::new(user, &script), &[])
         };
         tokio::try_join!(clear(User::App), clear(User::Checker))?;
-        let wipe = Command::new(User::Checker, &self.0.wipe_services).envs(&self.0.env);
+        let wipe = Command::new(User::Checker, &self.0.wipe_services);
         self.plumbing("wiping its services", wipe, &[]).await.map(drop)
     }
 }

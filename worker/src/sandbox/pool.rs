@@ -2,9 +2,10 @@
 //! wiped between uses and never passes from one run to another.
 
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use factory_common::job::Job;
+use factory_common::locked;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -30,10 +31,6 @@ pub struct Loan {
     /// Cancelled if the sandbox is not to be used again.
     retired: CancellationToken,
     permit: Option<OwnedSemaphorePermit>,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Pool {
@@ -87,9 +84,9 @@ impl Pool {
 
     async fn create(&self, job: &Job) -> Result<Sandbox, SandboxError> {
         self.engine.prepare(&job.stack, |image| tracing::info!("preparing the image {image}")).await?;
-        let (engine, manifest, image) = (self.engine.clone(), job.stack.manifest.clone(), job.stack.image());
+        let (engine, stack) = (self.engine.clone(), job.stack.clone());
         // Spawned, because a job that is aborted between create and start would strand a container.
-        let creating = self.background.spawn(async move { Sandbox::create(&engine, &manifest, &image).await });
+        let creating = self.background.spawn(async move { Sandbox::create(&engine, &stack).await });
         creating.await.map_err(|cause| SandboxError::Broken(format!("starting: {cause}")))?
     }
 

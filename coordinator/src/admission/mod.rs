@@ -1,29 +1,31 @@
 //! Turns a submission into a run. Whatever can be refused is refused here, before anything is spent.
 
-use std::sync::LazyLock;
+mod stack_choice;
+mod wishes;
 
 use factory_common::program::{Fatal, printable};
 use factory_common::stack::Stack;
-use factory_common::wire::{MAX_TEXT_BYTES, Submission};
+use factory_common::wire::{self, MAX_TEXT_BYTES, Submission};
 use factory_common::{Digest, Tree};
-use factory_providers::{ErrorKind, Providers};
+use factory_providers::ErrorKind;
 use jiff::Timestamp;
 use minijinja::context;
-use regex::Regex;
+use stack_choice::Wanted;
 
+use crate::Services;
 use crate::gateway::{self, Ladders, Recording};
-use crate::inputs::{Brief, Inputs, Source};
+use crate::inputs::{Demand, Inputs, Source};
 use crate::prompts::{Prompts, Role};
 use crate::schedule::{Limits, Record};
-use crate::store::Store;
 
-pub const DEFAULT_TASTE: &str = include_str!("../../taste.md");
+pub const DEFAULT_TASTE: &str = include_str!("../../../taste.md");
 
-static STACK_LINE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?im)^[^\w\n]*API stack[^\w\n]*:[^\w\n]*([\w.-]*\w)").expect("the pattern is valid"));
+const MAX_BRIEF_CHARS: usize = 4_000;
 
-pub async fn admit(submission: Submission, providers: &Providers, store: &Store) -> Result<Record, Fatal> {
-    let Submission { id, prd, name, stack, taste, models, prompts, replay, limits } = submission;
+pub async fn admit(submission: Submission, services: &Services) -> Result<Record, Fatal> {
+    let Services { providers, store, .. } = services;
+    let Submission { id, prd, is_brief, name, stack, own_stack, ui, taste, models, prompts, replay, limits } =
+        submission;
     if id.len() != 12 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Err(Fatal::bad_input("a run's id must be twelve hexadecimal digits"));
     }
@@ -32,10 +34,18 @@ pub async fn admit(submission: Submission, providers: &Providers, store: &Store)
             "the name {name:?} must be lower-case words joined by hyphens, like todo-api"
         )));
     }
-    let prd = normalised("the PRD", &prd)?;
+    let called = if is_brief { "the brief" } else { "the PRD" };
+    let prd = normalised(called, &prd)?;
+    if is_brief && prd.trim_end().chars().count() > MAX_BRIEF_CHARS {
+        return Err(Fatal::BadInput(format!(
+            "the brief is over {MAX_BRIEF_CHARS} characters; pass it as a file, with --prd"
+        )));
+    }
     let own_taste = taste.map(|taste| normalised("the taste file", &taste)).transpose()?;
     let taste = own_taste.clone().unwrap_or_else(|| DEFAULT_TASTE.to_owned());
-    let stack = choose_stack(stack.as_deref(), &taste)?;
+    let named = named_stack(stack, own_stack, services.takes_own_stacks)?;
+    let stack_is_named = named.is_some();
+    let (stack, stack_reason) = stack_choice::choose(Wanted { named, ui, text: &prd, source: called, taste: &taste })?;
     let prompts = Prompts::built_in_with(&prompts.try_into().map_err(Fatal::bad_input)?).map_err(Fatal::bad_input)?;
     let input_digest = Digest::of(serde_json::json!([prd, own_taste, stack.manifest.name]).to_string());
 
@@ -55,7 +65,8 @@ pub async fn admit(submission: Submission, providers: &Providers, store: &Store)
 
     let title = prd.lines().map(|line| line.trim_matches(['#', '*', ' '])).find(|line| !line.is_empty());
     let title = name.clone().unwrap_or_else(|| printable(title.unwrap_or_default()).chars().take(80).collect());
-    let inputs = Inputs { brief: Brief { prd, taste, name, input_digest }, stack, prompts, source };
+    let inputs =
+        Inputs { demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest }, stack, prompts, source };
     if let Source::Models(ladders) = &inputs.source {
         let first = inputs.prompts(
             Role::Planner,
@@ -72,14 +83,21 @@ pub async fn admit(submission: Submission, providers: &Providers, store: &Store)
     }
     let record = Record::new(id, inputs.save(store).await.map_err(Fatal::unavailable)?, limits, Timestamp::now());
     let (stack, replay) = (inputs.stack.manifest.name.clone(), matches!(inputs.source, Source::Replay(_)));
-    Ok(Record { name: title, stack, model, replay, ..record })
+    Ok(Record { name: title, stack, stack_reason, model, replay, ..record })
 }
 
-/// The one that is asked for, else the one that the taste names, else the default taste's.
-pub fn choose_stack(asked: Option<&str>, taste: &str) -> Result<Stack, Fatal> {
-    let in_taste =
-        || [taste, DEFAULT_TASTE].into_iter().find_map(|taste| Some(STACK_LINE.captures(taste)?.get(1)?.as_str()));
-    Stack::built_in(asked.or_else(in_taste).unwrap_or_default()).map_err(Fatal::bad_input)
+fn named_stack(name: Option<String>, own: Option<wire::Tree>, takes_own: bool) -> Result<Option<Stack>, Fatal> {
+    if own.is_none() {
+        return name.as_deref().map(Stack::built_in).transpose().map_err(Fatal::bad_input);
+    }
+    if !takes_own {
+        return Err(Fatal::bad_input(
+            "this coordinator takes only built-in stacks, since a pack's Dockerfile runs on its workers with their \
+             network; start it with --allow-own-stacks if you trust everyone who can submit",
+        ));
+    }
+    let stack = Stack::new(own.try_into().map_err(Fatal::bad_input)?).map_err(Fatal::bad_input)?;
+    stack.validate().map(|()| Some(stack)).map_err(Fatal::bad_input)
 }
 
 pub fn provider_refusal(error: factory_providers::Error) -> Fatal {
@@ -110,12 +128,5 @@ mod tests {
         for saved in ["# A\n\nb c", "# A \r\n\r\nb\u{a0}c\t\r\n\r\n", "# A\r\rb c\r"] {
             assert_eq!(normalised("it", saved).unwrap(), "# A\n\nb c\n");
         }
-    }
-
-    #[test]
-    fn a_stack_that_no_pack_provides_is_refused_rather_than_replaced() {
-        let refusal = choose_stack(None, "- **API stack:** `rails`").err().unwrap().to_string();
-        assert!(refusal.starts_with("no stack pack is called \"rails\""), "{refusal}");
-        assert!(choose_stack(None, "Be brief.").is_ok());
     }
 }

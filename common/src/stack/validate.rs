@@ -1,0 +1,76 @@
+//! Finds what is wrong with a pack before a model is paid to find it.
+
+use std::collections::HashSet;
+
+use super::{Offer, Stack, StackError, expand, for_slice, globs};
+use crate::job::tools;
+use crate::plan::Plan;
+
+impl Stack {
+    /// Reads the pack and renders it for a sample plan. It runs none of the pack's commands.
+    pub fn validate(&self) -> Result<(), StackError> {
+        let (manifest, mut problems) = (&self.manifest, Vec::new());
+        let mut unless = |holds: bool, problem: String| problems.extend((!holds).then_some(problem));
+        let is_word =
+            |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
+        unless(manifest.name.split('-').all(is_word), "its name must be lower-case words joined by hyphens".to_owned());
+        unless(manifest.api.is_some() || manifest.pages.is_some(), "it needs [api], [pages] or both".to_owned());
+        for path in manifest.sandbox.context.iter().map(String::as_str).chain(["Dockerfile"]) {
+            unless(self.files.get(path).is_some(), format!("its image is built from {path}, which it does not have"));
+        }
+        let mut names = HashSet::from(tools::ALL);
+        for check in &manifest.checks {
+            unless(names.insert(&check.name), format!("the name of the check {:?} is taken", check.name));
+        }
+        let test_file = for_slice(&manifest.tests.file, "any");
+        unless(test_file != manifest.tests.file, "tests.file must hold {slice}".to_owned());
+        unless(
+            self.is_private(&test_file),
+            "`private` must cover tests.file, or an app could read its tests".to_owned(),
+        );
+        for (rule, pattern) in manifest.forbidden.iter().zip(&self.forbidden) {
+            unless(pattern.is_match(&rule.example), format!("the pattern for `{}` lets it through", rule.example));
+        }
+
+        let plan = self.sample_plan();
+        let app = self.render(&plan)?;
+        for path in manifest.rendered_tests().chain(manifest.restart_tests()) {
+            unless(app.get(path).is_some(), format!("no template or skeleton file gives the test {path}"));
+            unless(self.is_private(path), format!("`private` must cover the test {path}"));
+        }
+        for (slice, layout) in plan.outline.slices.iter().filter_map(|s| Some((s, manifest.layout(s.side())?))) {
+            let code = globs(&expand(&layout.code, slice))?;
+            unless(!layout.rendered_tests.is_empty(), "each side needs at least one rendered test".to_owned());
+            unless(!code.is_match(for_slice(&manifest.tests.file, &slice.name)), "`code` covers the tests".to_owned());
+            for stub in expand(&layout.stubs, slice) {
+                unless(app.get(&stub).is_some(), format!("no template gives the stub {stub}"));
+                unless(code.is_match(&stub), format!("`code` does not cover the stub {stub}"));
+            }
+        }
+        if problems.is_empty() { Ok(()) } else { Err(StackError::Unsound(problems)) }
+    }
+
+    /// A small plan that uses only what this pack has.
+    fn sample_plan(&self) -> Plan {
+        let mut plan: Plan = serde_json::from_str(include_str!("sample-plan.json")).expect("the sample is valid");
+        plan.outline.slices.retain(|slice| self.manifest.layout(slice.side()).is_some());
+        if !self.manifest.offers.contains(&Offer::RowSecurity) {
+            plan.outline.entities.iter_mut().for_each(|entity| entity.access = None);
+        }
+        self.manifest.complete(&mut plan.outline);
+        plan
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_pack_is_sound() {
+        for name in Stack::built_in_names() {
+            let stack = Stack::built_in(&name).unwrap();
+            assert_eq!((stack.validate().map_err(|error| error.to_string()), stack.manifest.name), (Ok(()), name));
+        }
+    }
+}
