@@ -1,0 +1,3 @@
+"use client";
+
+export { LoadingState as default } from "@/components/states";

@@ -1,0 +1,3 @@
+import { styled } from "./styled";
+
+export const Separator = styled("hr", "w-full");

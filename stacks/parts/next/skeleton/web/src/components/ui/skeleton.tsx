@@ -1,0 +1,3 @@
+import { styled } from "./styled";
+
+export const Skeleton = styled("div", "rounded-md bg-secondary motion-safe:animate-pulse");
