@@ -21,10 +21,8 @@ export function signatureHeaders({ header, signature }: Webhook): string[] {
 }
 
 export async function signDelivery(webhook: Webhook, delivery: Delivery, flaw?: SignatureFlaw) {
-  // A form has no bytes to sign, nor a boundary, until it is encoded.
-  const encoded = new Response(delivery.body, { headers: delivery.headers });
-  const headers = new Headers(encoded.headers);
-  const body = await encoded.bytes();
+  const headers = new Headers(delivery.headers);
+  const body = await new Response(delivery.body).bytes();
 
   const secret = flaw === "wrong" ? WRONG_SECRET : webhookSecrets[webhook.name];
   const time = Math.floor(Date.now() / 1000) - (flaw === "stale" ? STALE_SECONDS : 0);
