@@ -23,7 +23,7 @@ export function Lanes({ className, ...props }: ComponentProps<"div">) {
     <div
       tabIndex={0}
       className={cn(
-        "relative grid flex-1 auto-cols-[minmax(16rem,1fr)] grid-flow-col gap-3 overflow-x-auto pb-2 *:rounded-xl *:bg-muted *:p-2.5",
+        "relative grid flex-1 auto-cols-[minmax(14.25rem,1fr)] grid-flow-col gap-3 overflow-x-auto pb-2 *:rounded-xl *:bg-muted *:p-2.5 dark:*:bg-card/45 dark:*:inset-ring dark:*:inset-ring-border/60",
         className,
       )}
       {...props}

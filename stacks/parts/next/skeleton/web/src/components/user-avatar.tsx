@@ -17,7 +17,7 @@ export function UserAvatar({ name, className }: { name: string; className?: stri
 
 export function AvatarStack({ names, max = 4 }: { names: string[]; max?: number }) {
   return (
-    <span className="flex items-center -space-x-1 *:ring-2 *:ring-card">
+    <span className="flex items-center -space-x-0.5 *:ring-1 *:ring-card">
       {names.slice(0, max).map((name, index) => (
         <UserAvatar key={index} name={name} />
       ))}

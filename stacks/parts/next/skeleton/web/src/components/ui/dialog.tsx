@@ -21,7 +21,7 @@ export function Modal({
 }: Primitive.DialogContentProps & { showCloseButton?: boolean }) {
   return (
     <Primitive.Portal>
-      <Primitive.Overlay className="fixed inset-0 z-50 bg-scrim backdrop-blur-[2px]" />
+      <Primitive.Overlay className="fixed inset-0 z-50 bg-scrim" />
       <Primitive.Content
         className={cn(
           "fixed z-50 flex flex-col gap-4 overflow-y-auto bg-popover p-5 text-popover-foreground shadow-2xl outline-none",

@@ -6,7 +6,7 @@ import { styled } from "./styled";
 export function Table({ className, ...props }: ComponentProps<"table">) {
   return (
     <div tabIndex={0} className="relative grid overflow-x-auto rounded-lg border bg-card shadow-xs">
-      <table className={cn("w-full wrap-normal", className)} {...props} />
+      <table className={cn("w-full wrap-normal max-md:whitespace-nowrap", className)} {...props} />
     </div>
   );
 }
@@ -19,4 +19,4 @@ export const TableHead = styled(
   "th",
   "h-9 px-3 text-left text-xs font-medium whitespace-nowrap text-muted-foreground first:pl-4 last:pr-4",
 );
-export const TableCell = styled("td", "h-11 px-3 py-1.5 tabular-nums first:pl-4 last:pr-4");
+export const TableCell = styled("td", "h-11 px-3 py-1.5 first:pl-4 last:pr-4");
