@@ -11,7 +11,7 @@ use crate::cluster::Cluster;
 /// but Bun and a package cache.
 pub fn run_own_tests(bench: &Bench, app: &str) -> Finished {
     let stack = Stack::built_in("elysia-mongo").unwrap();
-    let (image, mongo) = (stack.image(), &stack.manifest.services[0].image);
+    let (image, mongo) = (stack.image(), stack.manifest.services[0].image.as_ref().unwrap());
     bench.shell(&format!(
         r#"database=$(docker run -d --rm --network none {mongo})
         trap 'docker rm -fv "$database" >/dev/null' EXIT

@@ -11,6 +11,7 @@ mod escalation;
 mod example;
 mod interruption;
 mod limits;
+mod own_stack;
 mod review;
 mod sandbox;
 mod whole_app;

@@ -102,3 +102,69 @@ fn json_is_found_among_prose_and_fences() {
     }
     assert_eq!(parse::<Value>("I cannot.").unwrap_err(), "it holds no JSON object");
 }
+
+const TEAMS: [&str; 2] =
+    [include_str!("../../../tests/fixtures/teams/plan.json"), include_str!("../../../tests/fixtures/teams/prd.md")];
+
+#[test]
+fn each_unsound_page_grant_and_service_is_refused_with_its_cause() {
+    assert_eq!(problems_on("next-fastapi", TEAMS[0], TEAMS[1], false), [""; 0]);
+    let page = |path: &str| json!({"path": path, "title": "Other"});
+    let pages = json!({"home": page("/"), "a": page("/t/{id}"), "b": page("/t/{teamId}/b")});
+    for (pointer, value, cause) in [
+        ("/outline/look/accent", json!("red; } body { display: none"), "look.accent"),
+        ("/outline/look/font", json!("Comic Sans"), "look.font must be one of"),
+        ("/outline/slices/1/pages/home/path", json!("/teams"), "one page must have the path /"),
+        ("/outline/slices/1/pages/other", page("/../x"), "is not like"),
+        ("/outline/slices/1/pages/other", page("/index"), "listed twice"),
+        ("/outline/slices/1/pages/other", page("/sign-in"), "provided already"),
+        ("/outline/slices/1/pages/listTeams", page("/x"), "used twice"),
+        ("/outline/slices/1/pages", pages, "another page calls this parameter id"),
+        ("/outline/slices/1/pages/home/guard", json!("admin"), "no guard admin"),
+        ("/outline/slices/1/endpoints", json!({"x": "GET /x"}), "and not both"),
+        ("/outline/slices/0/depends_on", json!(["home"]), "in a circle"),
+        ("/screens/home/home/elements/x", json!({"role": "div", "name": "X"}), "the role must be one of"),
+        ("/screens/home/home/elements/x", json!({"role": "button"}), "needs an accessible name"),
+        ("/screens/home/home/elements/x", json!({"role": "button", "name": "Create team"}), "of another element"),
+        ("/screens/home/home/elements/x", json!({"role": "link", "name": "{a b}"}), "a placeholder is one"),
+        ("/screens/home", json!({}), "home is missing"),
+        ("/outline/entities/2/access", Value::Null, "needs `access`"),
+        ("/outline/entities/2/access", json!([{"owner": "subject"}]), "no uuid field \"subject\""),
+        ("/outline/entities/0/access", json!([{"parent": {"entity": "Membership", "by": "id"}}]), "in a circle"),
+        ("/outline/services/0/go_live", json!([]), "`go_live` steps"),
+        ("/outline/services/0/name", json!("other"), "there is no service company"),
+        ("/outline/services/1/protocol/http/key", json!({"header": "A", "query": "b"}), "one `header` or one `query`"),
+        ("/outline/services/1/protocol/http/calls/current/path", json!("//evil.example"), "the path like"),
+        ("/outline/services/1/protocol/http/calls/current/example", Value::Null, "an `example`"),
+        ("/outline/services/2/protocol/webhook/operation", json!("createTeam"), "a POST with no guard"),
+        ("/outline/settings", json!([{"name": "WEATHER_URL", "purpose": "", "shape": "url", "default": ""}]), "twice"),
+    ] {
+        let found = problems_on("next-fastapi", &altered(TEAMS[0], pointer, value), TEAMS[1], false);
+        assert!(found.iter().any(|problem| problem.contains(cause)), "{pointer}: wanted {cause:?} in {found:?}");
+    }
+}
+
+#[test]
+fn a_plan_may_use_only_what_its_pack_has() {
+    let on = |stack| problems_on(stack, TEAMS[0], TEAMS[1], false).join("\n");
+    for cause in ["this stack has no pages", "this stack has no `assistant`", "this stack has no `access`"] {
+        assert!(on("elysia-mongo").contains(cause), "{cause}");
+    }
+    for cause in ["this stack has no endpoints", "this stack has no `services`"] {
+        assert!(on("static-web").contains(cause), "{cause}");
+    }
+}
+
+#[test]
+fn a_brief_becomes_8_to_15_features_of_which_only_the_least_may_wait() {
+    let of = |count: usize, priority: &str, requirements: Value| {
+        let feature = json!({"name": "A", "priority": priority, "text": "", "requirements": requirements});
+        let plan = with("/outline/spec", json!({"audience": "", "overview": "", "features": vec![feature; count]}));
+        problems_on("elysia-mongo", &plan, "A notes API", true).first().cloned().unwrap_or_default()
+    };
+    assert_eq!([of(8, "must", json!(["R1"])), of(15, "could", json!([]))], ["", ""]);
+    assert!(of(7, "must", json!(["R1"])).contains("8 to 15") && of(16, "must", json!(["R1"])).contains("8 to 15"));
+    assert!(of(8, "should", json!([])).contains("only a `could`"));
+    assert!(of(8, "must", json!(["R99"])).contains("no requirement R99"));
+    assert!(problems_on("elysia-mongo", PLAN, "A notes API", true)[0].contains("`spec` is needed"));
+}

@@ -55,6 +55,22 @@ async fn openai_caches_the_stable_blocks_under_one_key_and_never_the_task() {
 }
 
 #[tokio::test]
+async fn images_follow_the_task_in_each_providers_own_shape() {
+    let seeing = || Request { images: vec![b"png".to_vec()], ..request() };
+    let source = json!({ "type": "base64", "media_type": "image/png", "data": "cG5n" });
+    let anthropic = sent("anthropic:tiny", seeing(), &[]).await.body;
+    assert_eq!(anthropic["messages"][0]["content"][3], json!({ "type": "image", "source": source }));
+    assert_eq!(
+        sent("openai:tiny", seeing(), &[]).await.body["messages"][1]["content"],
+        json!([
+            { "type": "text", "text": "prd\n\ncontract\n\ntask" },
+            { "type": "image_url", "image_url": { "url": "data:image/png;base64,cG5n" } },
+        ])
+    );
+    assert_eq!(sent("ollama:tiny", seeing(), &[]).await.body["messages"][1]["images"], json!(["cG5n"]));
+}
+
+#[tokio::test]
 async fn groq_gets_its_own_path_and_no_stream_options() {
     let asked = sent("groq", request(), &[]).await;
     assert!(asked.head.starts_with("POST /openai/v1/chat/completions "));

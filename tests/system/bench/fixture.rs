@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use factory_common::Tree;
 use serde_json::Value;
 
 use super::{Call, Reply, repository};
@@ -27,11 +28,26 @@ pub fn edit(path: &str, old: &str, new: &str) -> String {
     format!("<edit path=\"{path}\">\n<old>\n{old}\n</old>\n<new>\n{new}\n</new>\n</edit>\n")
 }
 
+fn is_named_after(path: &str, slice: &str) -> bool {
+    path.split(['/', '.', '_']).any(|word| word == slice)
+}
+
 impl Fixture {
     /// Two slices: `accounts`, and `notes`, which depends on it.
     pub const NOTES: Self = Self("notes");
     /// Uses everything that a plan can express.
     pub const WIDE: Self = Self("wide");
+
+    /// One slice that uses every kind of third-party service.
+    pub const OUTSIDE: Self = Self("outside");
+    /// `notes` with a page, for `--ui`.
+    pub const NOTES_UI: Self = Self("notes-ui");
+    /// For `next-fastapi`, with every kind of grant and service, and the chat.
+    pub const TEAMS: Self = Self("teams");
+    /// One page, for `static-web`.
+    pub const CHECKLIST: Self = Self("checklist");
+    /// For the manual's own pack, whose checks are quick: `marks`, and `resets`, which depends on it.
+    pub const TALLY: Self = Self("tally");
 
     pub fn file(self, path: &str) -> String {
         fs::read_to_string(repository(&format!("tests/fixtures/{}/{path}", self.0))).unwrap()
@@ -42,17 +58,17 @@ impl Fixture {
     }
 
     pub fn code(self, slice: &str) -> String {
-        let folder = format!("src/features/{slice}");
-        let entries = fs::read_dir(repository(&format!("tests/fixtures/{}/files/{folder}", self.0))).unwrap();
-        entries.map(|entry| self.block(&format!("{folder}/{}", entry.unwrap().file_name().display()))).collect()
+        let is_only = self.plan()["outline"]["slices"].as_array().unwrap().len() == 1;
+        self.blocks(|path| !path.starts_with("tests/") && (is_only || is_named_after(path, slice)))
     }
 
     pub fn tests(self, slice: &str) -> String {
-        self.block(&format!("tests/acceptance/{slice}.test.ts"))
+        self.blocks(|path| path.starts_with("tests/") && is_named_after(path, slice))
     }
 
-    fn block(self, path: &str) -> String {
-        write(path, &self.file(&format!("files/{path}")))
+    fn blocks(self, wanted: impl Fn(&str) -> bool) -> String {
+        let files = Tree::read(&repository(&format!("tests/fixtures/{}/files", self.0))).unwrap();
+        files.filtered(wanted).texts().map(|(path, text)| write(path, &text)).collect()
     }
 
     /// The right reply, with one piece of it replaced.
@@ -71,6 +87,7 @@ impl Fixture {
         match call.role.as_str() {
             "planner" => self.plan()["outline"].to_string(),
             "architect" => self.plan()["contracts"][&call.subject].to_string(),
+            "designer" => self.plan()["screens"][&call.subject].to_string(),
             "coder" => self.code(&call.subject),
             "examiner" => self.tests(&call.subject),
             "reviewer" => r#"{"findings": []}"#.to_owned(),

@@ -13,6 +13,7 @@ use std::{env, fs};
 pub use fixture::{Fixture, edit, notes, write};
 pub use model::{Call, Gate, Model, Reply};
 pub use process::{Finished, Running};
+use regex::Regex;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -104,6 +105,23 @@ impl Bench {
         self.start_run(arguments).wait()
     }
 
+    /// Writes each file that the page on own stacks shows, and gives the commands that it ends with.
+    pub fn follow_the_manual(&self) -> Vec<String> {
+        let page = fs::read_to_string(repository("docs/own-stack.md")).unwrap();
+        for shown in Regex::new(r"(?ms)^`([^`\n]+)`\n\n```\w+\n(.*?)^```$").unwrap().captures_iter(&page) {
+            self.write(&shown[1], &shown[2]);
+        }
+        page.lines().filter(|line| line.starts_with("factoryctl ")).map(str::to_owned).collect()
+    }
+
+    /// Waits until the app is up, and gives its address too.
+    pub fn preview(&self, arguments: &str) -> (Running, String) {
+        let mut preview = self.spawn(&format!("factoryctl preview {arguments} --port 0"));
+        preview.wait_for("Ctrl-C stops it");
+        let url = preview.stdout().lines().next().unwrap().to_owned();
+        (preview, url)
+    }
+
     pub fn newest_run(&self) -> Value {
         self.factoryctl("list --json").exits(0).json()[0].clone()
     }
@@ -150,7 +168,7 @@ impl Bench {
 
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(180);
+    let deadline = Instant::now() + Duration::from_secs(900);
     while !holds() {
         assert!(Instant::now() < deadline, "it never happened that {what}");
         std::thread::sleep(Duration::from_millis(30));

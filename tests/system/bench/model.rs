@@ -19,6 +19,8 @@ pub struct Call {
     /// How many calls this role has made about this subject, this one included.
     pub count: usize,
     pub prompt: String,
+    /// As data URLs.
+    pub images: Vec<String>,
 }
 
 impl Call {
@@ -152,8 +154,10 @@ fn record(request: &Value, calls: &Mutex<Vec<Call>>) -> Call {
     let subject =
         Regex::new(r"(?:the slice|the lens) `([a-z-]+)`").unwrap().captures(own_part).map(|found| found[1].to_owned());
     let subject = subject.unwrap_or_default();
+    let parts = request["messages"].as_array().unwrap().iter().filter_map(|message| message["content"].as_array());
+    let images = parts.flatten().filter_map(|part| part["image_url"]["url"].as_str()).map(str::to_owned).collect();
     let mut calls = calls.lock().unwrap();
     let count = 1 + calls.iter().filter(|call| call.role == role && call.subject == subject).count();
-    calls.push(Call { model: request["model"].as_str().unwrap().to_owned(), role, subject, count, prompt });
+    calls.push(Call { model: request["model"].as_str().unwrap().to_owned(), role, subject, count, prompt, images });
     calls[calls.len() - 1].clone()
 }

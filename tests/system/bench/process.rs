@@ -27,6 +27,10 @@ impl Running {
         Self { child: command.spawn().unwrap(), stdout, stderr }
     }
 
+    pub fn stdout(&self) -> String {
+        fs::read_to_string(&self.stdout).unwrap()
+    }
+
     pub fn stderr(&self) -> String {
         fs::read_to_string(&self.stderr).unwrap()
     }
@@ -48,7 +52,7 @@ impl Running {
     pub fn wait(mut self) -> Finished {
         eventually("the program ended", || self.child.try_wait().unwrap().is_some());
         let code = self.child.wait().unwrap().code();
-        Finished { code, stdout: fs::read_to_string(&self.stdout).unwrap(), stderr: self.stderr() }
+        Finished { code, stdout: self.stdout(), stderr: self.stderr() }
     }
 }
 
