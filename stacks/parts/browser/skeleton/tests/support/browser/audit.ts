@@ -35,7 +35,9 @@ async function auditPage(id: PageId, trace: Trace): Promise<void> {
   const needs = [...(scene?.trace.operations ?? []), ...(shown.has(id) ? [] : obstacles(id))];
   trace.operations.push(...new Set([id, ...needs]));
   if (!scene)
-    throw new Findings("No showcase or journey got as far as this page. Mend those first.");
+    throw new Findings(
+      "No showcase or journey got as far as this page. They must pass first, in the same run, as `bun run test` orders them.",
+    );
 
   const withData = async (tab: Tab) => {
     const response = await tab.visit(scene.url);
