@@ -1,0 +1,1 @@
+"""One package for each feature: its service holds the rules, and its repository the queries."""

@@ -1,0 +1,1 @@
+"""The contract's shapes as Pydantic types."""

@@ -1,0 +1,1 @@
+"""A stand-in for Supabase, for development and tests. The production image leaves it out."""
