@@ -12,6 +12,8 @@ mod example;
 mod interruption;
 mod limits;
 mod own_stack;
+mod pages;
 mod review;
 mod sandbox;
+mod stacks;
 mod whole_app;

@@ -6,7 +6,8 @@ use crate::cluster::Cluster;
 #[test]
 fn the_manuals_pack_passes_doctor_builds_an_app_and_previews_it() {
     let bench = Bench::with(Fixture::TALLY, |call| {
-        (call.is("coder/marks") && call.count == 1).then(|| Fixture::TALLY.altered(call, " WHERE name = :name\", body", "\""))
+        (call.is("coder/marks") && call.count == 1)
+            .then(|| Fixture::TALLY.altered(call, " WHERE name = :name\", body", "\""))
     });
     let commands = bench.follow_the_manual();
     assert_eq!(commands.len(), 2);

@@ -128,6 +128,30 @@ impl Shape {
         }
     }
 
+    /// Whether a value has this shape, which must be inlined. A string's format is not checked.
+    pub fn admits(&self, value: &Value) -> bool {
+        match (self, value) {
+            (Self::Any, _) | (Self::Null, Value::Null) | (Self::Boolean, Value::Bool(_)) => true,
+            (Self::Literal(literal), _) => literal == value,
+            (Self::Number { integer, bounds }, Value::Number(number)) => {
+                number.as_f64().is_some_and(|n| bounds.hold(n) && (!integer || n.fract() == 0.0))
+            }
+            (Self::Text { length, pattern, .. }, Value::String(text)) => {
+                let matches = |pattern: &String| regress::Regex::new(pattern).is_ok_and(|r| r.find(text).is_some());
+                length.hold(text.chars().count() as f64) && pattern.iter().all(matches)
+            }
+            (Self::List { item, length }, Value::Array(items)) => {
+                length.hold(items.len() as f64) && items.iter().all(|one| item.admits(one))
+            }
+            (Self::Map(shape), Value::Object(entries)) => entries.values().all(|one| shape.admits(one)),
+            (Self::Object(fields), Value::Object(entries)) => fields
+                .iter()
+                .all(|(name, field)| entries.get(name).map_or(!field.is_required(), |one| field.shape.admits(one))),
+            (Self::Union(members), _) => members.iter().any(|member| member.admits(value)),
+            _ => false,
+        }
+    }
+
     pub fn fields(&self) -> Option<&IndexMap<String, Field>> {
         if let Self::Object(fields) = self { Some(fields) } else { None }
     }
@@ -146,6 +170,13 @@ fn union_schema(members: &[Shape]) -> Value {
         options.insert(0, json!({"type": "string", "enum": words}));
     }
     if options.len() == 1 { options.remove(0) } else { json!({"anyOf": options}) }
+}
+
+impl Bounds {
+    fn hold(&self, number: f64) -> bool {
+        let [min, max] = [&self.min, &self.max].map(|bound| bound.as_ref().and_then(Number::as_f64));
+        min.is_none_or(|min| min <= number) && max.is_none_or(|max| number <= max)
+    }
 }
 
 impl Field {

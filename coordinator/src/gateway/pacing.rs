@@ -90,7 +90,12 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_fan_out_waits_until_its_leaders_reply_has_begun() {
         let (pacing, model) = (Pacing::default(), "anthropic:any".parse().unwrap());
-        let prompt = Prompt { system: String::new(), shared: vec!["the plan".to_owned()], turn: String::new(), images: Vec::new() };
+        let prompt = Prompt {
+            system: String::new(),
+            shared: vec!["the plan".to_owned()],
+            turn: String::new(),
+            images: Vec::new(),
+        };
         let lead = pacing.take_turn(&model, Some(&prompt)).await.unwrap();
         let mut follower = Box::pin(pacing.take_turn(&model, Some(&prompt)));
         assert!(follower.as_mut().now_or_never().is_none());

@@ -1,6 +1,6 @@
 //! Checks an outline's third-party services.
 
-use factory_common::plan::{Call, Endpoint, Key, Outline, Protocol, Signature};
+use factory_common::plan::{Call, Endpoint, Key, Outline, Protocol, Shape, Signature};
 
 use super::problems::{Case, Problems, is_http_token};
 
@@ -20,7 +20,7 @@ pub fn services(outline: &Outline, problems: &mut Problems<'_>) {
                 problems.unless(is_placed, format_args!("service {name}: its key goes in one `header` or one `query`"));
                 problems.unless(!calls.is_empty(), format_args!("service {name} has no calls"));
                 problems.names("call", Case::Camel, calls.keys());
-                calls.iter().for_each(|(id, one)| call(&format!("{name}.{id}"), one, problems));
+                calls.iter().for_each(|(id, one)| call(&format!("{name}.{id}"), one, outline, problems));
             }
             Protocol::Webhook { operation, signature, header } => {
                 let endpoint = outline.slices.iter().find_map(|slice| slice.endpoints.get(operation));
@@ -48,7 +48,7 @@ fn is_placed(Key { header, scheme, query }: &Key) -> bool {
     header.is_some() != query.is_some() && [header, scheme, query].into_iter().flatten().all(|word| is_http_token(word))
 }
 
-fn call(place: &str, call: &Call, problems: &mut Problems<'_>) {
+fn call(place: &str, call: &Call, outline: &Outline, problems: &mut Problems<'_>) {
     // Some vendors end a path with a verb, as in `/v1/places:searchText`.
     let endpoint = Endpoint::try_from(format!("{} {}", call.method, call.path.replace(':', "-")));
     problems.unless(
@@ -60,8 +60,9 @@ fn call(place: &str, call: &Call, problems: &mut Problems<'_>) {
     for shape in call.body.iter().chain(&call.response) {
         problems.shape(place, shape);
     }
+    let is_exemplified = |shape: &Shape| shape.inlined(&outline.schemas).is_some_and(|s| s.admits(&call.example));
     problems.unless(
-        call.response.is_some() != call.example.is_null(),
-        format_args!("{place} needs a `response` and an `example` of it, or neither"),
+        call.response.as_ref().map_or(call.example.is_null(), is_exemplified),
+        format_args!("{place} needs a `response` and an `example` that fits it, or neither"),
     );
 }

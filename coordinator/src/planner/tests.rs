@@ -135,7 +135,7 @@ fn each_unsound_page_grant_and_service_is_refused_with_its_cause() {
         ("/outline/services/0/name", json!("other"), "there is no service company"),
         ("/outline/services/1/protocol/http/key", json!({"header": "A", "query": "b"}), "one `header` or one `query`"),
         ("/outline/services/1/protocol/http/calls/current/path", json!("//evil.example"), "the path like"),
-        ("/outline/services/1/protocol/http/calls/current/example", Value::Null, "an `example`"),
+        ("/outline/services/1/protocol/http/calls/current/example", json!({"tempC": "warm"}), "an `example` that fits"),
         ("/outline/services/2/protocol/webhook/operation", json!("createTeam"), "a POST with no guard"),
         ("/outline/settings", json!([{"name": "WEATHER_URL", "purpose": "", "shape": "url", "default": ""}]), "twice"),
     ] {
