@@ -16,6 +16,7 @@ const config: NextConfig = {
   images: { unoptimized: true },
   turbopack: { root, rules: { "globals.css": { loaders: ["@tailwindcss/turbopack"] } } },
   experimental: {
+    agentUpgrade: false,
     // Pages run in the browser, so maps of the server would only slow the build.
     turbopackSourceMaps: process.env.NODE_ENV !== "production",
     turbopackAdditionalRoots: installedIn === root ? {} : { packages: { path: installedIn } },
