@@ -84,7 +84,9 @@ class Accounts:
         for session in self._query("select id from stand_in.sessions where user_id = %s", user_id):
             kind = "local" if str(session["id"]) == session_id else "others"
             if scope in (kind, "global"):
-                self._query("delete from stand_in.sessions where id = %s returning id", session["id"])
+                self._query(
+                    "delete from stand_in.sessions where id = %s returning id", session["id"]
+                )
 
     def _start_session(self, user: Json) -> Json:
         refresh_token = new_secret()

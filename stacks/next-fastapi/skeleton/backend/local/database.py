@@ -39,7 +39,9 @@ def prepare(url: URL) -> None:
     with _await_server(url) as server:
         # Instances start together, and roles are shared by all of a server's databases.
         server.execute("select pg_advisory_lock(hashtext('local.database.prepare'))")
-        if not server.execute("select from pg_database where datname = %s", [url.database]).rowcount:
+        if not server.execute(
+            "select from pg_database where datname = %s", [url.database]
+        ).rowcount:
             server.execute(sql.SQL("create database {}").format(sql.Identifier(url.database or "")))
         with connect(url) as connection, connection.transaction():
             _install_auth(connection)

@@ -40,10 +40,14 @@ def auth_router(accounts: Accounts) -> APIRouter:
     def token(body: Annotated[Grant, inputs.json(Grant)], grant_type: str = "") -> Response:
         if grant_type == "password":
             session = accounts.sign_in(body.email, body.password)
-            return _give(session) or _refuse(400, "invalid_credentials", "Invalid login credentials")
+            return _give(session) or _refuse(
+                400, "invalid_credentials", "Invalid login credentials"
+            )
         if grant_type == "refresh_token":
             session = accounts.refresh(body.refresh_token)
-            return _give(session) or _refuse(400, "refresh_token_not_found", "Invalid refresh token")
+            return _give(session) or _refuse(
+                400, "refresh_token_not_found", "Invalid refresh token"
+            )
         return _refuse(400, "validation_failed", "Unsupported grant type")
 
     @router.get("/user")

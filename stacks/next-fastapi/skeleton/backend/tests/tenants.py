@@ -22,7 +22,9 @@ SEATS: list[Seat] = sorted(
     | {(each.table, each.user_column) for access in ACCESS.values() for each in access.members}
 )
 PARENTS_FIRST = list(
-    TopologicalSorter({table: each.references.values() for table, each in ACCESS.items()}).static_order()
+    TopologicalSorter(
+        {table: each.references.values() for table, each in ACCESS.items()}
+    ).static_order()
 )
 
 _serial = count(1)

@@ -51,7 +51,13 @@ def test_accepts_a_token_of_the_project() -> None:
 
 @pytest.mark.parametrize(
     "flaw",
-    [{"iss": "https://other.invalid/auth/v1"}, {"aud": "other"}, {"role": "anon"}, {"email": ""}, {"exp": 1}],
+    [
+        {"iss": "https://other.invalid/auth/v1"},
+        {"aud": "other"},
+        {"role": "anon"},
+        {"email": ""},
+        {"exp": 1},
+    ],
     ids=str,
 )
 def test_refuses_other_claims(flaw: dict[str, object]) -> None:
@@ -65,7 +71,9 @@ def test_refuses_other_signatures() -> None:
     assert identify(SUPABASE, jwt.encode(CLAIMS, "", "none")) is None
 
 
-def test_production_refuses_the_stand_in_even_given_its_key(accounts: Accounts, ann: Person) -> None:
+def test_production_refuses_the_stand_in_even_given_its_key(
+    accounts: Accounts, ann: Person
+) -> None:
     assert identify(production(accounts.public_jwk), ann.token) is None
 
 
@@ -77,7 +85,9 @@ def test_production_cannot_be_pointed_at_the_stand_in(url: str) -> None:
 
 def test_the_production_image_leaves_the_stand_in_out() -> None:
     lines = (Path(__file__).parents[1] / "Dockerfile").read_text().splitlines()
-    copies = [line.split()[1:-1] for line in lines if line.startswith("COPY") and "--from" not in line]
+    copies = [
+        line.split()[1:-1] for line in lines if line.startswith("COPY") and "--from" not in line
+    ]
     sources = {source for copy in copies for source in copy}
     assert sources == {"backend/app", "backend/requirements.txt", "ca-bundle.cr[t]", "openapi.json"}
 
@@ -113,7 +123,10 @@ def test_a_session_lasts_until_sign_out(settings: Settings, accounts: Accounts) 
     headers = {"authorization": f"Bearer {session['access_token']}"}
     assert client.get("/auth/v1/user", headers=headers).json()["email"] == login["email"]
 
-    refresh, grant = "/auth/v1/token?grant_type=refresh_token", {"refresh_token": session["refresh_token"]}
+    refresh, grant = (
+        "/auth/v1/token?grant_type=refresh_token",
+        {"refresh_token": session["refresh_token"]},
+    )
     assert client.post(refresh, json=grant).status_code == 200
     assert client.post("/auth/v1/logout", headers=headers).status_code == 204
     assert client.post(refresh, json=grant).status_code == 400

@@ -90,7 +90,12 @@ def is_closed(table: str, column: str) -> bool:
 
 @pytest.mark.parametrize(
     ("table", "column"),
-    [(table, column) for table in ACCESS for column in ACCESS[table].references if is_closed(table, column)],
+    [
+        (table, column)
+        for table in ACCESS
+        for column in ACCESS[table].references
+        if is_closed(table, column)
+    ],
 )
 def test_others_cannot_put_their_own_row_under_a_parent(
     database: Database, ann: Person, bob: Person, table: str, column: str
@@ -110,7 +115,9 @@ def test_an_owner_or_member_gets_exactly_their_grants(
 ) -> None:
     for table, row in found_tenant(database, ann, [seat]).items():
         access, granted = ACCESS[table], int(is_granted(table, [seat]))
-        assert touched(database, ann, select(access.row)) == (access.everyone_reads or granted), table
+        assert touched(database, ann, select(access.row)) == (access.everyone_reads or granted), (
+            table
+        )
         assert touched(database, ann, update(access.row).values(row)) == granted, table
         assert touched(database, ann, delete(access.row)) == granted, table
 

@@ -24,4 +24,4 @@ def read_settings[T: Environment](kind: type[T], variables: Mapping[str, str]) -
     try:
         return validate(kind, given, "text")
     except ValidationError as error:
-        raise StartupError(f"Fix these settings: {summarize(problems(error))}") from None
+        raise StartupError(f"Fix these settings: {summarize(problems(error, given))}") from None

@@ -33,9 +33,13 @@ class Db:
     def _begin(self, _session: Session, _transaction: object, connection: Connection) -> None:
         connection.execute(_BEGIN, {"role": self._role, "claims": self._claims})
 
-    def execute(self, statement: Executable, values: Mapping[str, object] | None = None) -> Result[*tuple[Any, ...]]:
+    def execute(
+        self, statement: Executable, values: Mapping[str, object] | None = None
+    ) -> Result[*tuple[Any, ...]]:
         # Rows that were loaded earlier, perhaps before a lock was taken, are refreshed.
-        return self._session.execute(statement, values, execution_options={"populate_existing": True})
+        return self._session.execute(
+            statement, values, execution_options={"populate_existing": True}
+        )
 
     def get[R: Row](self, kind: type[R], id: object) -> R | None:
         # Not `Session.get`, which could hand back a row that was loaded as the system.

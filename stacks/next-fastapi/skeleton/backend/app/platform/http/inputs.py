@@ -78,7 +78,7 @@ def _conform(shape: Any, value: object, source: Source) -> Any:
     try:
         return validate(shape, value, source)
     except ValidationError as error:
-        found = problems(error)
+        found = problems(error, value)
         raise invalid(summarize(found), details=found) from None
 
 

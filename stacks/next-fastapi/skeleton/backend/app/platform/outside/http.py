@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import httpx2
 from pydantic import ValidationError
-from pydantic_core import to_jsonable_python
+from pydantic_core import from_json, to_jsonable_python
 
 from app.platform.errors import HttpError, invalid
 from app.platform.log import log
@@ -67,10 +67,17 @@ class HttpService:
             raise self._failure(type(error).__name__) from None
         if not answer.is_success:
             raise self._failure(f"status {answer.status_code}", answer.status_code)
+        return None if response is None else self._read(answer, response)
+
+    def _read(self, answer: httpx2.Response, shape: Any) -> Any:
         try:
-            return None if response is None else adapter(response).validate_json(answer.content)
+            content = from_json(answer.content)
+        except ValueError:
+            raise self._failure("its reply is not JSON") from None
+        try:
+            return adapter(shape).validate_python(content)
         except ValidationError as error:
-            raise self._failure(summarize(problems(error))) from None
+            raise self._failure(summarize(problems(error, content))) from None
 
     def _failure(self, cause: str, status: int | None = None) -> UpstreamError:
         log.warning("the %s service failed: %s", self._name, cause)

@@ -62,10 +62,6 @@ def _text(value: object, info: ValidationInfo) -> object:
     return str(value) if isinstance(value, UUID) and not info.context else value
 
 
-def _constant(value: object, info: ValidationInfo) -> object:
-    return _boolean(_integer(value, info), info)
-
-
 def _not_null(value: object, info: ValidationInfo) -> object:
     if value is None and info.context:
         raise ValueError("Leave it out instead of sending null")
@@ -88,15 +84,24 @@ DateTime = Annotated[
 ]
 File = InstanceOf[Upload]
 
-# Marks a literal number or boolean, which text must be coerced to.
-Constant = BeforeValidator(_constant)
-
 _T = TypeVar("_T")
 
 # May be absent but never null. Absent, it is None in Python, and None is left out of JSON.
 Omittable = Annotated[
     _T | None, BeforeValidator(_not_null), Field(exclude_if=lambda value: value is None)
 ]
+
+
+def exactly(constant: bool | int) -> BeforeValidator:
+    """For a literal number or boolean, which Pydantic would take for each other."""
+
+    def check(value: object, info: ValidationInfo) -> object:
+        value = _boolean(_integer(value, info), info)
+        if type(value) is not type(constant):
+            raise ValueError(f"Expected {str(constant).lower()}")
+        return value
+
+    return BeforeValidator(check)
 
 
 def between(low: float | None, high: float | None) -> AfterValidator:
