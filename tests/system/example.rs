@@ -1,8 +1,9 @@
-//! The README's keyless example, alone and on a cluster.
+//! The keyless examples, as the README runs them.
 
 use std::fs;
 
 use factory_common::stack::Stack;
+use regex::Regex;
 
 use crate::bench::{Bench, Finished, Running, assert_has, repository};
 use crate::cluster::Cluster;
@@ -21,18 +22,61 @@ pub fn run_own_tests(bench: &Bench, app: &str) -> Finished {
     ))
 }
 
-#[test]
-fn the_example_replays_with_no_key_to_the_same_tree_alone_and_on_a_cluster() {
-    let bench = Bench::new(|_| None);
+/// Runs one of the README's commands with no key.
+fn replay(bench: &Bench, arguments: &str) -> Finished {
     std::os::unix::fs::symlink(repository("examples"), bench.path("examples")).unwrap();
-    let arguments = "--prd examples/todo-api/prd.md --replay examples/todo-api/recording -o todo-api";
-    assert_has(&fs::read_to_string(repository("README.md")).unwrap(), &format!("scripts/factory run {arguments}"));
-
+    let readme = fs::read_to_string(repository("README.md")).unwrap().replace(" \\\n ", "").replace('"', "'");
+    assert_has(&readme, &format!("scripts/factory run {arguments}"));
     let mut keyless = bench.command(&format!("factoryctl run {arguments}"));
     Running::start(keyless.env_remove("OPENAI_API_KEY").env_remove("OPENAI_BASE_URL"))
         .wait()
         .exits(0)
-        .says("This is a replay");
+        .says("This is a replay")
+}
+
+fn replay_brief(bench: &Bench, example: &str, app: &str) -> Finished {
+    let brief = fs::read_to_string(repository(&format!("examples/{example}/brief.txt"))).unwrap();
+    replay(bench, &format!("--name {app} --brief '{}' --replay examples/{example}/recording", brief.trim()))
+}
+
+#[test]
+fn a_kanban_brief_replays_to_an_app_that_previews_with_its_seed_data_behind_the_demo_login() {
+    let bench = Bench::new(|_| None);
+    replay_brief(&bench, "kanban", "boards").says("Stack: next-fastapi");
+    let spec = bench.read("boards/.factory/spec.md");
+    assert!(spec.matches("| verified |").count() >= 8, "{spec}");
+
+    bench.write("boards/.env", "SUPABASE_URL=https://planted.invalid\n");
+    let (preview, url) = bench.preview("boards");
+    let login = Regex::new(r"Demo login: (\S+@\S+) .*?(\S+)\n")
+        .unwrap()
+        .replace(&preview.stdout(), r#"<{"email":"$1","password":"$2"}>"#)
+        .into_owned();
+    let curl = |arguments: String| bench.shell(&format!("curl -sf {arguments}")).exits(0);
+    let body = login.split(['<', '>']).nth(1).unwrap();
+    let session = curl(format!("--json '{body}' '{url}/api/auth/v1/token?grant_type=password'")).json();
+    let teams =
+        curl(format!("-H 'authorization: Bearer {}' {url}/api/teams", session["access_token"].as_str().unwrap()));
+    assert_has(&teams.stdout, r#""name":"#);
+    assert_has(&curl(format!("{url}/sign-in")).stdout, "<html");
+    preview.signal("INT");
+    preview.wait().exits(0);
+    bench.assert_nothing_is_left();
+}
+
+#[test]
+fn a_brief_that_asks_for_html_css_and_js_replays_to_a_static_app() {
+    let bench = Bench::new(|_| None);
+    replay_brief(&bench, "static-todo", "todo").says("Stack: static-web, because the brief asks for plain HTML");
+    assert_has(&bench.read("todo/.factory/spec.md"), "| left for later |");
+    assert_has(&bench.read("todo/.factory/report.md"), "(screenshots/home-phone.png)");
+}
+
+#[test]
+fn the_example_replays_with_no_key_to_the_same_tree_alone_and_on_a_cluster() {
+    let bench = Bench::new(|_| None);
+    let arguments = "--prd examples/todo-api/prd.md --replay examples/todo-api/recording -o todo-api";
+    replay(&bench, arguments);
     run_own_tests(&bench, "todo-api").exits(0).says(" 0 fail");
 
     let cluster = Cluster::start(&bench, 2);

@@ -53,9 +53,9 @@ fn the_look_that_a_plan_takes_from_the_taste_is_rendered_and_a_model_that_cannot
         (call.is("planner") && call.prompt.contains("a red newspaper"))
             .then(|| Fixture::CHECKLIST.altered(call, look, other))
     });
-    bench.write("taste.md", "- UI stack: static-web\n- Everything looks like a red newspaper.\n");
-    bench.run("--taste taste.md").exits(0).says("Stack: static-web, because the taste names it");
-    let styles = bench.shell("cat app/site/shell/*.css").exits(0).stdout;
+    bench.write("taste.md", "Everything looks like a red newspaper.\n");
+    bench.run("--taste taste.md").exits(0);
+    let styles = bench.shell("cat app/site/shell/styles/tokens.css").exits(0).stdout;
     assert!(styles.contains("#b91c1c") && styles.contains("--radius: 0") && !styles.contains("#0d9488"));
     assert!(
         bench.model.calls().iter().all(|call| call.images.is_empty() && !call.prompt.contains("pictures that follow"))

@@ -31,7 +31,8 @@ fn requirements_that_involve_a_third_party_are_verified_against_a_fake_and_say_s
     let bench = Bench::with(Fixture::OUTSIDE, |_| None);
     bench.run("").exits(0);
     let report = bench.read("app/.factory/report.md");
-    for text in [", verified against a fake of maps |", "- [ ] Create an API key.", "- [ ] Set `MAPS_URL`, `MAPS_KEY`."]
+    for text in
+        ["3 of 3, verified against a fake of maps |", "- [ ] Create an API key.", "- [ ] Set `MAPS_URL`, `MAPS_KEY`."]
     {
         assert_has(&report, text);
     }

@@ -61,6 +61,10 @@ pub fn template_environment() -> Environment<'static> {
     environment.set_lstrip_blocks(true);
     environment.set_keep_trailing_newline(true);
     environment.add_filter("json", |value: Value| {
+        // It would pass for null, and hide a misspelt name.
+        if value.is_undefined() {
+            return Err(ErrorKind::UndefinedError.into());
+        }
         serde_json::to_string(&value)
             .map_err(|error| minijinja::Error::new(ErrorKind::BadSerialization, error.to_string()))
     });

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use factory_common::plan::{Feature, Requirement};
+use factory_common::plan::{Feature, Protocol, Requirement, Service};
 use factory_common::wire::{TestResult, TestStatus};
 use serde::Serialize;
 
@@ -11,7 +11,7 @@ pub struct Coverage<'a> {
     requirement: &'a Requirement,
     passed: usize,
     tests: usize,
-    /// The services that the plan ties it to, and any other whose fake one of its tests used.
+    /// The services that the plan ties it to, and any other that one of its tests had the app call.
     fakes: BTreeSet<&'a str>,
 }
 
@@ -26,9 +26,13 @@ pub fn passed<'a>(tests: impl Iterator<Item = &'a TestResult>) -> usize {
 }
 
 impl<'a> Coverage<'a> {
-    pub fn of(requirement: &'a Requirement, tests: &[&'a TestResult]) -> Self {
+    pub fn of(requirement: &'a Requirement, tests: &[&'a TestResult], services: &[Service]) -> Self {
         let citing = tests.iter().copied().filter(|test| test.cited_requirements().any(|id| id == requirement.id));
-        let fakes = citing.clone().flat_map(|test| &test.fakes).chain(&requirement.services);
+        // Nearly every test signs in, and that does not make its requirement one about the identity provider.
+        let is_sign_in =
+            |name: &String| services.iter().any(|s| s.name == *name && matches!(s.protocol, Protocol::Oidc));
+        let used = citing.clone().flat_map(|test| &test.fakes).filter(|name| !is_sign_in(name));
+        let fakes = used.chain(&requirement.services);
         Self {
             requirement,
             passed: passed(citing.clone()),
@@ -78,11 +82,13 @@ mod tests {
             ..Default::default()
         };
         let tests = [
-            test("[R1 R2] a", TestStatus::Passed, &[]),
+            test("[R1 R2] a", TestStatus::Passed, &["google"]),
             test("[R2] b", TestStatus::Failed, &[]),
             test("[R3] c", TestStatus::Passed, &["maps"]),
         ];
-        let rows: Vec<_> = requirements.iter().map(|r| Coverage::of(r, &tests.each_ref())).collect();
+        let services =
+            [from_value(json!({"name": "google", "purpose": "", "go_live": [], "protocol": "oidc"})).unwrap()];
+        let rows: Vec<_> = requirements.iter().map(|r| Coverage::of(r, &tests.each_ref(), &services)).collect();
         for (ids, verified, status) in [
             ("R1", true, "verified"),
             ("R1", false, "its tests pass; the app is not verified"),

@@ -49,12 +49,15 @@ impl<'a> Report<'a> {
         let evidence = history.last_check.iter().filter(|(_, evidence)| evidence.tree == source_digest);
         let tests: Vec<&TestResult> = evidence.flat_map(|(_, evidence)| &evidence.tests).collect();
         let verified = run.record.state == State::Verified;
-        let requirements: Vec<_> =
-            outline.into_iter().flat_map(Outline::requirements).map(|one| Coverage::of(one, &tests)).collect();
+        let services = outline.map_or(&[][..], |outline| &outline.services);
+        let requirements: Vec<_> = outline
+            .into_iter()
+            .flat_map(Outline::requirements)
+            .map(|one| Coverage::of(one, &tests, services))
+            .collect();
         let features = outline.iter().flat_map(|outline| &outline.spec).flat_map(|spec| &spec.features);
         let mut features: Vec<_> = features.collect();
         features.sort_by_key(|feature| feature.priority);
-        let services = outline.iter().flat_map(|outline| &outline.services);
         let situation = Situation::of(run);
         let missing = situation.slices.iter().filter_map(|standing| {
             let name = standing.slice.name.as_str();
@@ -73,6 +76,7 @@ impl<'a> Report<'a> {
             features: features.into_iter().map(|one| FeatureStatus::of(one, &requirements, verified)).collect(),
             requirements,
             service_settings: services
+                .iter()
                 .map(|s| (&*s.name, s.settings().into_iter().map(|s| s.name).collect()))
                 .collect(),
             screenshots: history.screenshots.paths().filter_map(|path| Some(path.split_once('/')?.1)).collect(),

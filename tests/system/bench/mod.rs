@@ -17,6 +17,7 @@ use regex::Regex;
 use serde_json::Value;
 use tempfile::TempDir;
 
+const INHERITED: [&str; 5] = ["PATH", "HOME", "SSL_CERT_FILE", "FACTORY_CA_BUNDLE", "FACTORY_BUILD_NETWORK"];
 pub const KEY: &str = "sk-planted-7f3a9c51d2e84b60";
 
 pub fn repository(path: &str) -> PathBuf {
@@ -72,14 +73,14 @@ impl Bench {
     }
 
     /// `line` is a program and its arguments, split at spaces outside single quotes. Of the caller's
-    /// settings it gets only those that find the engine.
+    /// settings it gets only those that find the engine and build on it.
     pub fn command(&self, line: &str) -> Command {
         let pieces = line.split('\'').enumerate();
         let mut words =
             pieces.flat_map(|(n, piece)| if n % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() });
         let mut command = Command::new(PROGRAMS.join(words.next().unwrap()));
         command.args(words).current_dir(&self.root).env_clear();
-        command.envs(env::vars().filter(|(name, _)| name == "PATH" || name == "HOME" || name.starts_with("DOCKER_")));
+        command.envs(env::vars().filter(|(name, _)| INHERITED.contains(&&**name) || name.starts_with("DOCKER_")));
         command
             .env("FACTORY_HOME", self.path("home"))
             .env("OPENAI_BASE_URL", self.model.url())

@@ -1,6 +1,7 @@
 //! Pulls a stack pack's service images and builds its sandbox image.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use bollard::errors::Error;
 use bollard::query_parameters::{BuildImageOptions, CreateImageOptions, InspectImageOptions};
@@ -8,9 +9,11 @@ use factory_common::archive;
 use factory_common::program::setting;
 use factory_common::stack::Stack;
 use futures_util::{StreamExt, TryStreamExt};
+use regex::Regex;
 
 use super::{Engine, Log, SandboxError};
 
+static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("the pattern is valid"));
 const PROXY_SETTINGS: [&str; 6] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
 
 impl Engine {
@@ -70,7 +73,7 @@ impl Engine {
             match step {
                 Ok(step) => log.push(step.stream.unwrap_or_default().as_bytes()),
                 Err(cause) => {
-                    let output = log.text();
+                    let output = COLOUR.replace_all(&log.text(), "").into_owned();
                     let mut last: Vec<&str> =
                         output.lines().rev().filter(|line| !line.trim().is_empty()).take(5).collect();
                     last.reverse();

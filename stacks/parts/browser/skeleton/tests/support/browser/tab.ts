@@ -1,4 +1,4 @@
-// A test's own browser context. It traces what the pages do, and ends the test at their first fault.
+// A test's own browser context. It traces what the pages do, and ends the test soon after a fault.
 import type { BrowserContext, Page, Request, Response } from "playwright";
 import type { Trace } from "../trace";
 import { browser, STEP_MS, webUrl } from "./chromium";
@@ -11,6 +11,8 @@ export const DESKTOP = { width: 1280, height: 800 };
 /** A page may send the user there, to sign in with a provider. */
 const FAKES_ORIGIN = "http://127.0.0.1:4100";
 const POLL_MS = 20;
+/** Faults come in bunches, and each one left unsaid costs its coder a round. */
+const GATHER_MS = 300;
 
 export class Tab {
   /** What the test last asked for, and an error whose stack says where. */
@@ -18,6 +20,7 @@ export class Tab {
 
   private readonly origin = new URL(webUrl()).origin;
   private readonly unanswered = new Set<Request>();
+  private readonly faults = new Set<string>();
   private readonly fault = Promise.withResolvers<never>();
 
   private constructor(
@@ -62,8 +65,11 @@ export class Tab {
     const tab = new Tab(await context.newPage(), trace);
     try {
       await Promise.race([work(tab).then(() => tab.settle()), tab.fault.promise]);
+      if (tab.faults.size > 0) await tab.fault.promise;
     } catch (error) {
-      throw await explain(error, tab, trace);
+      // A fault explains more than the step that it upset.
+      const cause = tab.faults.size > 0 ? await tab.fault.promise.catch((fault) => fault) : error;
+      throw await explain(cause, tab, trace);
     } finally {
       await context.close();
     }
@@ -153,7 +159,8 @@ export class Tab {
   }
 
   private fail(message: string): void {
-    this.fault.reject(new Error(message));
+    this.faults.add(message);
+    setTimeout(() => this.fault.reject(new Error([...this.faults].join("\n"))), GATHER_MS);
   }
 }
 
