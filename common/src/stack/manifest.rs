@@ -110,6 +110,8 @@ pub struct Layout {
     #[serde(default)]
     pub restart_tests: Vec<String>,
     pub build: Option<String>,
+    /// Where guarded pages send strangers, if the plan must supply that page.
+    pub sign_in: Option<String>,
     pub start: String,
 }
 

@@ -44,6 +44,15 @@ pub fn pages(outline: &Outline, stack: &Manifest, problems: &mut Problems<'_>) {
     same_names_at_same_places(outline, problems);
     let has_home = outline.slices.iter().flat_map(|slice| slice.pages.values()).any(|page| page.path == "/");
     problems.unless(has_home || stack.layout(Side::Pages).is_none(), "one page must have the path /");
+    if let Some(path) = stack.pages.as_ref().and_then(|pages| pages.sign_in.as_ref()) {
+        let all = || outline.slices.iter().flat_map(|slice| slice.pages.values());
+        let has_way_in =
+            all().all(|page| page.guard.is_none()) || all().any(|page| page.path == *path && page.guard.is_none());
+        problems.unless(
+            has_way_in,
+            format_args!("guarded pages send strangers to {path}, so plan that page, with no guard"),
+        );
+    }
 
     let look = &outline.look;
     let is_hex =

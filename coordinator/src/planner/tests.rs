@@ -168,3 +168,14 @@ fn a_brief_becomes_8_to_15_features_of_which_only_the_least_may_wait() {
     assert!(of(8, "must", json!(["R99"])).contains("no requirement R99"));
     assert!(problems_on("elysia-mongo", PLAN, "A notes API", true)[0].contains("`spec` is needed"));
 }
+
+#[test]
+fn an_app_with_guarded_pages_needs_a_way_in() {
+    let (plan, prd) = (
+        include_str!("../../../tests/fixtures/notes-ui/plan.json"),
+        include_str!("../../../tests/fixtures/notes-ui/prd.md"),
+    );
+    assert_eq!(problems_on("elysia-mongo-ui", plan, prd, false), [""; 0]);
+    let found = problems_on("elysia-mongo-ui", &plan.replace("\"/sign-in\"", "\"/elsewhere\""), prd, false);
+    assert_eq!(found, ["guarded pages send strangers to /sign-in, so plan that page, with no guard"]);
+}
