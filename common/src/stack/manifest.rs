@@ -100,6 +100,9 @@ pub struct Service {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Layout {
+    /// For pages: technologies that count only in an app that has them.
+    #[serde(default)]
+    pub provides: Vec<String>,
     pub code: Vec<String>,
     pub stubs: Vec<String>,
     #[serde(default)]

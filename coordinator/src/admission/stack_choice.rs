@@ -55,7 +55,10 @@ fn in_taste(taste: &str, pages: bool) -> &str {
 fn provider_of(wishes: &[Wish], pages: bool, taste: &str, source: &str) -> Result<String, Fatal> {
     let packs: Result<Vec<Manifest>, _> = Stack::built_in_names().iter().map(|n| Stack::built_in_manifest(n)).collect();
     let packs = packs.map_err(Fatal::unavailable)?;
-    let gives = |pack: &Manifest, wish: &Wish| pack.provides.iter().any(|name| name == wish.technology);
+    // A pack's front end being TypeScript is no answer to someone who wants an API in it.
+    let is_for_pages = |wish: &Wish| packs.iter().all(|pack| !pack.provides.iter().any(|name| name == wish.technology));
+    let pages = pages || wishes.iter().any(is_for_pages);
+    let gives = |pack: &Manifest, wish: &Wish| provided(pack, pages).any(|name| name == wish.technology);
     let fitting = packs.iter().filter(|pack| wishes.iter().all(|wish| gives(pack, wish)));
     if let Some(best) = fitting.max_by_key(|pack| (pack.name == in_taste(taste, pages), pack.pages.is_some() == pages))
     {
@@ -63,7 +66,10 @@ fn provider_of(wishes: &[Wish], pages: bool, taste: &str, source: &str) -> Resul
     }
     let unmet: Vec<&Wish> = wishes.iter().filter(|wish| !packs.iter().any(|pack| gives(pack, wish))).collect();
     let (unmet, together) = if unmet.is_empty() { (wishes.iter().collect(), " together") } else { (unmet, "") };
-    let offered = packs.iter().map(|pack| format!("{} ({})", pack.name, pack.provides.join(", ")));
+    let offered = packs
+        .iter()
+        .filter(|pack| pages || pack.api.is_some())
+        .map(|pack| format!("{} ({})", pack.name, provided(pack, pages).collect::<Vec<_>>().join(", ")));
     Err(Fatal::BadInput(format!(
         "{source} asks for {} (line {}), which no stack pack provides{together}. To build it on another stack, pass \
          --stack with the folder of your own pack, or one of: {}",
@@ -71,6 +77,12 @@ fn provider_of(wishes: &[Wish], pages: bool, taste: &str, source: &str) -> Resul
         unmet[0].line,
         offered.collect::<Vec<_>>().join("; "),
     )))
+}
+
+fn provided(pack: &Manifest, with_pages: bool) -> impl Iterator<Item = &str> {
+    let of_pages = pack.pages.iter().filter(move |_| with_pages).flat_map(|pages| &pages.provides);
+    let all: indexmap::IndexSet<_> = pack.provides.iter().chain(of_pages).map(String::as_str).collect();
+    all.into_iter()
 }
 
 fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
@@ -94,6 +106,7 @@ mod tests {
         assert_eq!(chosen("Build a colourful modern todo app in html css and js", None, false, ""), "static-web");
         assert_eq!(chosen("A blog with Supabase", None, false, own_taste), "next-fastapi");
         assert_eq!(chosen("A blog in React", None, false, ""), "next-fastapi");
+        assert_eq!(chosen("An API in FastAPI with a React front end", None, false, ""), "next-fastapi");
         assert_eq!(chosen("A blog using MongoDB", None, false, ""), "elysia-mongo-ui");
         assert_eq!(chosen("A blog API in TypeScript", None, false, ""), "elysia-mongo");
         assert_eq!(chosen("A blog", None, false, own_taste), "static-web");
@@ -111,6 +124,11 @@ mod tests {
     #[test]
     fn a_stack_that_no_pack_provides_is_refused_rather_than_replaced() {
         for (text, taste, refusal) in [
+            (
+                "A REST API in TypeScript with PostgreSQL",
+                "",
+                "the brief asks for TypeScript and PostgreSQL (line 1), which no",
+            ),
             ("A blog API", "- **API stack:** `rails`", "no stack pack is called \"rails\""),
             ("A blog\nin Django and Postgres", "", "the brief asks for Django (line 2), which no stack pack provides."),
             (
@@ -127,12 +145,9 @@ mod tests {
     #[test]
     fn packs_provide_only_what_can_be_asked_for() {
         let known: toml::Table = toml::from_str(factory_common::stack::technologies()).unwrap();
+        let is_known = |name: &str| known.values().any(|group| group.get(name).is_some());
         for pack in Stack::built_in_names().iter().map(|name| Stack::built_in_manifest(name).unwrap()) {
-            assert!(
-                !pack.provides.is_empty() && pack.provides.iter().all(|name| known.contains_key(name)),
-                "{}",
-                pack.name
-            );
+            assert!(provided(&pack, true).count() > 0 && provided(&pack, true).all(is_known), "{}", pack.name);
         }
     }
 }

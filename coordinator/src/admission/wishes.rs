@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use factory_common::stack::technologies;
+use indexmap::IndexMap;
 use regex::Regex;
+use serde::Deserialize;
 
 use crate::planner::names_endpoints;
 
@@ -13,20 +15,31 @@ fn pattern(text: &str) -> Regex {
     Regex::new(&format!("(?i){text}")).expect("the pattern is valid")
 }
 
+#[derive(Deserialize)]
+struct Technologies {
+    unmistakable: IndexMap<String, String>,
+    ambiguous: IndexMap<String, String>,
+}
+
 struct Table {
     names: Vec<String>,
+    ambiguous: Vec<String>,
     /// One group for each name.
     any: Regex,
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let table: indexmap::IndexMap<String, String> = toml::from_str(technologies()).expect("the table is valid");
+    let Technologies { unmistakable, ambiguous } = toml::from_str(technologies()).expect("the table is valid");
     // The longest first, so that "React Native" is not read as "React".
-    let mut entries = Vec::from_iter(table);
+    let mut entries = Vec::from_iter(unmistakable.into_iter().chain(ambiguous.clone()));
     entries.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
     let groups: Vec<String> = entries.iter().map(|(_, source)| format!("({source})")).collect();
     let any = pattern(&format!(r"(?:{})(?-u:\b{{end-half}})", groups.join("|")));
-    Table { names: entries.into_iter().map(|(name, _)| name).collect(), any }
+    Table {
+        names: entries.into_iter().map(|(name, _)| name).collect(),
+        ambiguous: ambiguous.into_keys().collect(),
+        any,
+    }
 });
 
 const PARTS: &str = "app|application|api|back.?end|front.?end|service|server|site|website|database|db|project|stack|ui";
@@ -35,31 +48,33 @@ const LABELS: &str = "stack|back.?end|front.?end|database|db|framework|language|
 /// What stands between the members of a list of technologies.
 static JOINT: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r"^(?:[ ,+/&*`()]|v?[0-9][0-9.]*|and|with|on|plus|an?|the|for|{PARTS})*$")));
-static CUE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&format!(
-        r"(?:(?:^|[ (])(?:in|with|using|uses?|(?:built|runs?) on) (?:an? |the |only )?|(?:{LABELS})[* ]*[:|])[ *`]*$"
-    ))
+static CUE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[ (])(?:in|with) (?:an? |the |only )?[*`]*$"));
+static PLAIN_CUE: LazyLock<Regex> = LazyLock::new(|| {
+    let verb = format!("(?:built|written|implemented|made|runs?|it|{PARTS}) (?:in|with|on)|using|uses?");
+    pattern(&format!(r"(?:(?:^|[ (])(?:{verb}) (?:an? |the |only )?|(?:{LABELS})[* ]*[:|])[ *`]*$"))
 });
-/// After a cue, a name is a technology only if no ordinary noun follows: not "with express shipping".
+/// After a cue, a name is a technology only if no ordinary noun follows: not "with react buttons".
 static STOP: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&format!(
-        r"^[*`]*(?:$|[.,;:)|!]| *\(| (?:[|0-9-]|(?:that|which|to|for|as|and|with|so|only|where|{PARTS})(?-u:\b)))"
-    ))
+    let word = format!("that|which|to|for|as|with|so|only|where|{PARTS}");
+    pattern(&format!(r"^[*`]*(?: v?[0-9][0-9.x]*)?(?:$|[.,;:)|!]| *\(| [|-]| (?:{word})(?-u:\b))"))
 });
 static ARTICLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^[# ]*|(?:^| )an? (?:[a-z-]+ )?)[*`]*$"));
 static PART: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^[*`]* (?:web |rest |todo )?(?:{PARTS})(?-u:\b)")));
 /// The clause is about what not to use, or about some other system.
 static DISOWNED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?:(?-u:\b)(?:no|not|never|without|instead of|than|existing|legacy|old|their|clients?)|n't) [^.,;]*$")
+    let negated = r"(?:(?-u:\b)(?:no|not|never|without|instead of|than)|n't) (?:(?:be|use|using|built|written|in|with|an?|the) )*";
+    pattern(&format!(r"(?:{negated}|(?:existing|legacy|old|their) )[*`]*$"))
 });
 static STACK_HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^#+ .*(?:stack|technolog)"));
 static UI_HEADING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?m)^#+[ 0-9.]+(?:web |the )?(?:pages|screens|ui|user interface|front.?end)(?: and .*)?$")
 });
-/// Its group matches if the thing is an API.
+/// Its group matches if the thing is an API, which "an API status dashboard" is not.
 static PRODUCT: LazyLock<Regex> = LazyLock::new(|| {
-    let pages = "app|application|site|website|dashboard|page|game|ui|front.?end|full.?stack";
-    pattern(&format!(r"(?-u:\b)(?:(?:app )?(api|back.?end|micro.?service|web service)|{pages})(?-u:\b)"))
+    let (api, pages) =
+        ("api|back.?end|micro.?service|web service", "app|application|site|website|dashboard|page|game|ui");
+    let about_apis = format!("(?:{api}) (?:[a-z]{{5,}} ){{0,2}}(?:{pages})");
+    pattern(&format!(r"(?-u:\b)(?:{about_apis}|(?:app )?({api})|{pages}|front.?end|full.?stack)(?-u:\b)"))
 });
 
 #[derive(Debug, PartialEq)]
@@ -79,8 +94,9 @@ pub fn technologies_in(text: &str) -> Vec<Wish> {
             let (before, after) =
                 (&line[line.floor_char_boundary(place.start.saturating_sub(80))..place.start], &line[place.end..]);
             let is_item = in_stack_section && !before.contains(char::is_alphabetic);
-            let is_asked = ((is_item || CUE.is_match(before)) && STOP.is_match(after))
-                || (ARTICLE.is_match(before) && PART.is_match(after));
+            let is_ambiguous = matches!(names[..], [only] if TABLE.ambiguous.iter().any(|name| name == only));
+            let is_cued = is_item || PLAIN_CUE.is_match(before) || (!is_ambiguous && CUE.is_match(before));
+            let is_asked = (is_cued && STOP.is_match(after)) || (ARTICLE.is_match(before) && PART.is_match(after));
             for technology in names.into_iter().filter(|_| is_asked && !DISOWNED.is_match(before)) {
                 if wishes.iter().all(|wish| wish.technology != technology) {
                     wishes.push(Wish { technology, line: number });
@@ -136,6 +152,13 @@ mod tests {
             ("| Backend | C# |", "C#"),
             ("## Tech stack\n\n- Bun\n- Elysia (latest)\n\n## Pets\n\n- Python", "Bun Elysia"),
             ("Use Vue, not React.", "Vue"),
+            ("A todo app with no login in html css and js", "plain HTML"),
+            ("An app where people track their habits in HTML, CSS and JS", "plain HTML"),
+            ("A portal for clients built with Django", "Django"),
+            ("A notes API in Rust", "Rust"),
+            ("An online shop with express and standard shipping, or with express 2-day delivery", ""),
+            ("A payments tracker with SWIFT and IBAN codes", ""),
+            ("A site for practising interview questions in Java", ""),
             ("A shop with express shipping and a flask of the month", ""),
             ("A job board for Rust developers, with Python quizzes", ""),
             ("People react with emoji. Go to the next page in one go.", ""),
@@ -152,6 +175,7 @@ mod tests {
         for (text, pages) in [
             ("A task manager with kanban boards and team collaboration", true),
             ("A weather app using the OpenWeather API", true),
+            ("An API monitoring dashboard", true),
             ("An API for a weather app", false),
             ("A todo app backend", false),
             ("# Our app\n\nGET /things lists things.", false),

@@ -25,8 +25,9 @@ fn access(entity: &Entity, outline: &Outline, problems: &mut Problems<'_>) {
     problems.unless(entity.access.is_some(), format_args!("entity {name} needs `access`; [] opens it to no user"));
     let is_id = |holder: &str, field: &str| {
         let shape = outline.entity(holder).and_then(|holder| holder.shape.inlined(&outline.schemas));
-        shape
-            .is_some_and(|shape| shape.fields().and_then(|fields| fields.get(field)).is_some_and(|f| is_uuid(&f.shape)))
+        shape.is_some_and(|shape| {
+            shape.fields().and_then(|fields| fields.get(field)).is_some_and(|f| is_text_of("uuid", &f.shape))
+        })
     };
     for grant in entity.grants() {
         let ids: Vec<(&str, &str)> = match grant {
@@ -44,10 +45,11 @@ fn access(entity: &Entity, outline: &Outline, problems: &mut Problems<'_>) {
     }
 }
 
-fn is_uuid(shape: &Shape) -> bool {
+/// Nullable or not.
+fn is_text_of(word: &str, shape: &Shape) -> bool {
     match shape {
-        Shape::Union(members) => members.iter().all(|member| *member == Shape::Null || is_uuid(member)),
-        other => matches!(other, Shape::Text { format: ("uuid", _), .. }),
+        Shape::Union(members) => members.iter().all(|member| *member == Shape::Null || is_text_of(word, member)),
+        other => matches!(other, Shape::Text { format, .. } if format.0 == word),
     }
 }
 
@@ -63,6 +65,24 @@ fn entity(entity: &Entity, problems: &mut Problems<'_>) {
             let known = field.split('.').next().is_some_and(|top| fields.contains_key(top));
             problems.unless(known, format_args!("entity {name} has no field {field:?} to index"));
         }
+        for (field, value) in index.only_where.iter().flatten() {
+            let fits = fields.get(field).is_none_or(|own| own.shape.admits(value) || (own.optional && value.is_null()));
+            problems.unless(
+                fits && !value.is_array() && !value.is_object(),
+                format_args!(
+                    "entity {name}: `where` can only say that {field} equals one plain value that it may have"
+                ),
+            );
+        }
+        let is_time = |field: &str| fields.get(field).is_some_and(|own| is_text_of("datetime", &own.shape));
+        let can_expire =
+            index.only_where.is_none() && index.on.len() == 1 && index.fields().all(|(field, _)| is_time(field));
+        problems.unless(
+            index.expires_after_seconds.is_none() || can_expire,
+            format_args!(
+                "entity {name}: an expiring index has one datetime field and no `where`; a null never expires"
+            ),
+        );
     }
     let text_indexes = entity.indexes.iter().filter(|index| index.fields().any(|(_, kind)| kind == "text"));
     problems.unless(text_indexes.count() <= 1, format_args!("entity {name} may have only one text index"));

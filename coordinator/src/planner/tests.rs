@@ -131,6 +131,22 @@ fn each_unsound_page_grant_and_service_is_refused_with_its_cause() {
         ("/outline/entities/2/access", Value::Null, "needs `access`"),
         ("/outline/entities/2/access", json!([{"owner": "subject"}]), "no uuid field \"subject\""),
         ("/outline/entities/0/access", json!([{"parent": {"entity": "Membership", "by": "id"}}]), "in a circle"),
+        ("/outline/entities/0/indexes", json!([{"on": ["name"], "where": {"name": ["a", "b"]}}]), "one plain value"),
+        (
+            "/outline/entities/0/indexes",
+            json!([{"on": ["name"], "where": {"createdAt": {"$ne": null}}}]),
+            "one plain value",
+        ),
+        (
+            "/outline/entities/0/indexes",
+            json!([{"on": ["name", "createdAt"], "expires_after_seconds": 0}]),
+            "one datetime field",
+        ),
+        (
+            "/outline/entities/0/indexes",
+            json!([{"on": ["createdAt"], "expires_after_seconds": 9, "where": {"paid": false}}]),
+            "no `where`",
+        ),
         ("/outline/services/0/go_live", json!([]), "`go_live` steps"),
         ("/outline/services/0/name", json!("other"), "there is no service company"),
         ("/outline/services/1/protocol/http/key", json!({"header": "A", "query": "b"}), "one `header` or one `query`"),

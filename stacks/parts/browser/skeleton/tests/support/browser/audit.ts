@@ -40,6 +40,7 @@ async function auditPage(id: PageId, trace: Trace): Promise<void> {
     );
 
   const withData = async (tab: Tab) => {
+    tab.isIdle = true;
     const response = await tab.visit(scene.url);
     await insistOnPage(tab, id, response?.status() ?? 200);
     report(await inspect(tab, id));

@@ -18,6 +18,9 @@ export class Tab {
   /** What the test last asked for, and an error whose stack says where. */
   lastStep?: { text: string; site: Error };
 
+  /** Set while nobody is acting, when a refused request can only be the page's own mistake. */
+  isIdle = false;
+
   private readonly origin = new URL(webUrl()).origin;
   private readonly unanswered = new Set<Request>();
   private readonly faults = new Set<string>();
@@ -135,7 +138,9 @@ export class Tab {
       const sent = `${this.describe(request)} ${request.postData() ?? ""}`.trim();
       this.trace.exchanges.push({ request: `browser: ${sent}`, response: String(status) });
     }
-    const isRefusal = status < 500 && ["fetch", "xhr", "document"].includes(request.resourceType());
+    // A page may always ask whether anybody is signed in.
+    const mayBeRefused = this.isIdle ? status === 401 : status < 500;
+    const isRefusal = mayBeRefused && ["fetch", "xhr", "document"].includes(request.resourceType());
     const isStagedOutage = status === 502 && this.trace.fakes.size > 0;
     if (status >= 400 && !isRefusal && !isStagedOutage) {
       this.fail(`Failed request: ${this.describe(request)} answered ${status}.`);
