@@ -1,5 +1,6 @@
 // Makes users, through the stand-in for Supabase Auth.
 import type { Api } from "./client";
+import { noteAnswer } from "./declare";
 import type { Demo } from "./demo";
 import { instances } from "./transport";
 import { unique, uniqueEmail } from "./unique";
@@ -25,6 +26,7 @@ export async function signUp(api: Api, details: Partial<Demo> = {}): Promise<Acc
   if (response.status === 422) response = await post("token?grant_type=password", { email, password });
   if (!response.ok) throw new Error(`could not sign up: ${response.status} ${await response.text()}`);
 
+  noteAnswer();
   const session = (await response.json()) as Session;
   const { access_token: credential, user } = session;
   sessions.set(credential, session);

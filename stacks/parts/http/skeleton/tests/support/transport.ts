@@ -1,6 +1,7 @@
 // Sends one request to the app and reads its answer.
 import { toPairs, toSearch, toText } from "../../contract/lib/fields";
 import { fillPath } from "../../contract/lib/paths";
+import { noteAnswer } from "./declare";
 import { decodeBody, encodeBody } from "./encoding";
 import type { Endpoint } from "./endpoints";
 import { type SignatureFlaw, signDelivery } from "./fakes/webhooks";
@@ -52,6 +53,7 @@ export async function send(call: Call, signal?: AbortSignal): Promise<Answer> {
   const signed = webhook && (await signDelivery(webhook, request, call.signature));
   const response = await fetch(url, { ...request, ...signed, redirect: "manual", signal });
   const bytes = await response.bytes();
+  noteAnswer();
   return {
     status: response.status,
     headers: response.headers,

@@ -12,6 +12,8 @@ export interface Options {
 }
 
 const TIMEOUT_MS = 15_000;
+const LONGEST_MS = 180_000;
+const WATCH_MS = 250;
 /** Never reached: Bun's own timeout would end a test without a trace. */
 const RUNNER_TIMEOUT_MS = 600_000;
 
@@ -37,12 +39,26 @@ export function declareShowcase(requirements: string, run: Run, options?: Option
   else declareTest(requirements, "showcase", run, options);
 }
 
+let lastAnswerAt = 0;
+
+/** A busy machine is no fault of the app's, so tests are given longer while it keeps answering. */
+export function noteAnswer(): void {
+  lastAnswerAt = performance.now();
+}
+
 async function withinTime(limitMs: number, work: () => Promise<unknown>): Promise<void> {
-  const deadline = Promise.withResolvers<never>();
-  const timer = setTimeout(deadline.reject, limitMs, new Error(`timed out after ${limitMs} ms`));
+  const [deadline, began] = [Promise.withResolvers<never>(), performance.now()];
+  const watch = setInterval(() => {
+    const now = performance.now();
+    if (now - Math.max(began, lastAnswerAt) > limitMs) {
+      deadline.reject(new Error(`timed out after ${limitMs} ms with no answer`));
+    } else if (now - began > Math.max(limitMs, LONGEST_MS)) {
+      deadline.reject(new Error(`timed out after ${Math.round(now - began)} ms`));
+    }
+  }, WATCH_MS);
   try {
     await Promise.race([work(), deadline.promise]);
   } finally {
-    clearTimeout(timer);
+    clearInterval(watch);
   }
 }

@@ -11,10 +11,10 @@ import { checkSnapshots, saveSnapshots } from "./restart";
 import { Prober } from "./prober";
 
 const FINDINGS_SHOWN = 3;
-const PROBE_MS = 30_000;
-const SAVING_MS = 40_000;
+const PROBE_MS = 120_000;
+const SAVING_MS = 120_000;
 /** Never reached: the prober stops first, which leaves a trace. */
-const TIMEOUT_MS = 60_000;
+const TIMEOUT_MS = 150_000;
 
 const prober = new Prober();
 

@@ -53,7 +53,7 @@ export function useApi<Of extends Endpoint>(
     refetch: () => void refetch(),
     update(change) {
       // An answer that is on its way would bring back the old state.
-      void cache.cancelQueries({ queryKey, exact: true }, { revert: false, silent: true });
+      void cache.cancelQueries({ queryKey, exact: true });
       cache.setQueryData<DataOf<Of>>(queryKey, (old) => (old === undefined ? old : change(old)));
     },
   };
