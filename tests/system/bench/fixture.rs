@@ -40,7 +40,7 @@ impl Fixture {
 
     /// One slice that uses every kind of third-party service.
     pub const OUTSIDE: Self = Self("outside");
-    /// `notes` with a page, for `--ui`.
+    /// `notes` with pages, for `--ui`. It holds only the files that differ.
     pub const NOTES_UI: Self = Self("notes-ui");
     /// For `next-fastapi`, with every kind of grant and service, and the chat.
     pub const TEAMS: Self = Self("teams");
@@ -67,7 +67,8 @@ impl Fixture {
     }
 
     fn blocks(self, wanted: impl Fn(&str) -> bool) -> String {
-        let files = Tree::read(&repository(&format!("tests/fixtures/{}/files", self.0))).unwrap();
+        let read = |name: &str| Tree::read(&repository(&format!("tests/fixtures/{name}/files"))).unwrap();
+        let files = read(self.0.trim_end_matches("-ui")).overlaid(&read(self.0));
         files.filtered(wanted).texts().map(|(path, text)| write(path, &text)).collect()
     }
 
