@@ -11,7 +11,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .message_attribute("TestId", "#[derive(PartialOrd, Ord)]");
     for stored in
         "RunSummary Spend RunStatus TaskSummary LogEntry TestId Failure Observation Evidence ToolResult TestResult \
-         Waiver Blocker FindingSummary Dispute"
+         Waiver WorkerSummary Blocker FindingSummary Dispute"
             .split(' ')
     {
         builder = builder.message_attribute(stored, "#[derive(serde::Serialize, serde::Deserialize)]");

@@ -37,6 +37,8 @@ pub struct Job {
     pub tests: Option<wire::TestOrder>,
     pub fresh: bool,
     pub scope: wire::Scope,
+    /// The span that its work is traced under.
+    pub span: String,
     pub owned: Vec<String>,
     owned_set: GlobSet,
     frozen: Vec<String>,
@@ -45,7 +47,9 @@ pub struct Job {
 impl Job {
     pub fn parse(attempt: String, job: wire::Job) -> Result<Self, StackError> {
         let scope = job.scope();
-        let wire::Job { run, task, stack, base, owned, frozen, tiers, write_first, tests, fresh, disputable, .. } = job;
+        let wire::Job {
+            run, task, stack, base, owned, frozen, tiers, write_first, tests, fresh, disputable, span, ..
+        } = job;
         let (stack, base, owned_set) = (Stack::new(stack.try_into()?)?, base.try_into()?, globs(&owned)?);
         Ok(Self {
             run,
@@ -59,6 +63,7 @@ impl Job {
             tests,
             fresh,
             scope,
+            span,
             owned,
             owned_set,
             frozen,

@@ -8,6 +8,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
+use crate::telemetry;
+
 /// An error that ends a program: one line, and the exit status that goes with it.
 #[derive(Debug, thiserror::Error)]
 pub enum Fatal {
@@ -31,6 +33,7 @@ impl From<tonic::Status> for Fatal {
     fn from(status: tonic::Status) -> Self {
         match status.code() {
             tonic::Code::InvalidArgument | tonic::Code::NotFound => Self::bad_input(status.message()),
+            tonic::Code::OutOfRange => Self::BadInput(format!("it is too large to send ({})", status.message())),
             _ => Self::unavailable(status.message()),
         }
     }
@@ -46,22 +49,40 @@ impl From<Fatal> for tonic::Status {
 }
 
 /// Loads `.env`, starts logging at `level` unless `FACTORY_LOG` says otherwise, and runs `body`.
-pub fn main(level: &str, body: impl AsyncFnOnce() -> Result<ExitCode, Fatal>) -> ExitCode {
+pub fn main(name: &str, level: &str, body: impl AsyncFnOnce() -> Result<ExitCode, Fatal>) -> ExitCode {
+    let _ = cryptography().install_default();
     let outcome = load_dotenv().and_then(|()| {
-        let filter = EnvFilter::try_from_env("FACTORY_LOG").unwrap_or_else(|_| EnvFilter::new(level));
-        let colour = io::IsTerminal::is_terminal(&io::stderr());
-        tracing_subscriber::fmt()
-            .with_env_filter(filter)
-            .with_target(false)
-            .with_ansi(colour)
-            .with_writer(io::stderr)
-            .init();
+        start_logging(level);
+        telemetry::start(name)?;
         tokio::runtime::Runtime::new().map_err(Fatal::unavailable)?.block_on(body())
     });
+    telemetry::stop();
     outcome.unwrap_or_else(|fatal| {
-        eprintln!("error: {}", printable(&fatal.to_string()));
+        match logs_json() {
+            true => tracing::error!("{fatal}"),
+            false => eprintln!("error: {}", printable(&fatal.to_string())),
+        }
         ExitCode::from(if matches!(fatal, Fatal::BadInput(_)) { 2 } else { 3 })
     })
+}
+
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]
+pub(crate) fn cryptography() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+fn logs_json() -> bool {
+    setting("FACTORY_LOG_FORMAT").is_some_and(|format| format == "json")
+}
+
+fn start_logging(level: &str) {
+    let usual = || EnvFilter::new(format!("{level},opentelemetry=error"));
+    let filter = EnvFilter::try_from_env("FACTORY_LOG").unwrap_or_else(|_| usual());
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(io::stderr);
+    match logs_json() {
+        true => logs.json().flatten_event(true).init(),
+        false => logs.with_ansi(io::IsTerminal::is_terminal(&io::stderr())).init(),
+    }
 }
 
 fn load_dotenv() -> Result<(), Fatal> {
@@ -88,12 +109,20 @@ pub fn printable(text: &str) -> String {
 
 /// Cancelled by Ctrl-C or SIGTERM.
 pub fn stop_signal() -> Result<CancellationToken, Fatal> {
+    on_signal(&[SignalKind::interrupt(), SignalKind::terminate()])
+}
+
+pub fn on_signal(kinds: &[SignalKind]) -> Result<CancellationToken, Fatal> {
     let stop = CancellationToken::new();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+    for &kind in kinds {
         let (mut arrivals, stop) = (signal(kind).map_err(Fatal::unavailable)?, stop.clone());
         tokio::spawn(async move { arrivals.recv().await.inspect(|()| stop.cancel()) });
     }
     Ok(stop)
+}
+
+pub fn host_name() -> String {
+    gethostname::gethostname().to_string_lossy().into_owned()
 }
 
 pub fn setting(name: &str) -> Option<String> {

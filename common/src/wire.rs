@@ -7,7 +7,11 @@ tonic::include_proto!("factory.v1");
 pub const MESSAGE_LIMIT: usize = 64 << 20;
 /// The most that a PRD or a taste file may hold.
 pub const MAX_TEXT_BYTES: usize = 2 << 20;
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Two builds with one number may still differ in their protocol.
+pub fn version() -> String {
+    format!("{}+{}", env!("CARGO_PKG_VERSION"), crate::Digest::of(include_str!("../../proto/factory.proto")).short())
+}
 
 /// Protobuf enums are integers in Rust; JSON shows their names.
 macro_rules! serde_by_name {

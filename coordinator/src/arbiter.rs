@@ -25,7 +25,7 @@ struct Ruling {
 pub async fn arbitrate(services: &Services, attempt: &Attempt) -> anyhow::Result<Outcome> {
     let (instructions, slice) = (attempt.instructions(), attempt.step().subject.as_str());
     let dispute = instructions.dispute.as_ref().context("there is no dispute to rule on")?;
-    let (plan, shown) = (attempt.plan(&services.store).await?, attempt.written_files(&services.store).await?);
+    let (plan, shown) = (attempt.plan().await?, attempt.written_files().await?);
     let focus: Vec<&str> = shown.keys().copied().chain([slice]).collect();
     let files = texts(&shown.values().fold(Tree::default(), Tree::overlaid));
     let values = context! { slice, dispute, files, findings => instructions.findings };
@@ -53,7 +53,7 @@ pub async fn arbitrate(services: &Services, attempt: &Attempt) -> anyhow::Result
     let mut outcome =
         Outcome::accepted(format!("the {} \"{}\" {word}: {}", dispute.target, dispute.subject, ruling.reason));
     if amends_plan(&ruling) {
-        outcome.plan = Some(services.store.put_json(&ruling.amendment).await?);
+        outcome.plan = Some(attempt.blobs.put_json(&ruling.amendment).await?);
     }
     if ruling.coder_is_right {
         // A fault in another slice goes the way of any claim about behaviour: a frozen test, then a fix.

@@ -5,22 +5,36 @@ use std::sync::Arc;
 use anyhow::Context;
 use factory_common::Tree;
 use factory_common::plan::{Amendment, Plan, Side, Slice};
+use factory_common::telemetry::Span;
 use indexmap::IndexMap;
 
 use crate::gateway::{Call, Gateway, NoReply, Question};
 use crate::inputs::Inputs;
 use crate::prompts::{Prompt, Role};
 use crate::schedule::{Assignment, Instructions, Kind, Outcome, Payer, Step};
-use crate::store::Store;
+use crate::store::{Blobs, Store};
 
 pub struct Attempt {
     pub assignment: Assignment,
     pub inputs: Arc<Inputs>,
+    pub blobs: Blobs,
+    pub span: Span,
 }
 
 impl Attempt {
     pub async fn load(store: &Store, assignment: Assignment) -> anyhow::Result<Self> {
-        Ok(Self { inputs: Arc::new(Inputs::load(store, assignment.run.inputs).await?), assignment })
+        let (blobs, span) = (store.blobs(&assignment.run.id), Span::under(&assignment.run.span, &assignment.task.step));
+        span.set("factory.run", assignment.run.id.clone()).set("factory.task", assignment.task.name());
+        Ok(Self { inputs: Arc::new(Inputs::load(&blobs, assignment.run.inputs).await?), assignment, blobs, span })
+    }
+
+    /// Notes on the attempt's span how it ended. One that was lost has no outcome there.
+    pub fn conclude(&self, outcome: Outcome) -> Outcome {
+        self.span.set("factory.outcome", outcome.word());
+        if !outcome.accepted {
+            self.span.fail(outcome.word());
+        }
+        outcome
     }
 
     pub fn step(&self) -> &Step {
@@ -44,20 +58,20 @@ impl Attempt {
     }
 
     /// As much of the plan as this task's needs have settled.
-    pub async fn plan(&self, store: &Store) -> anyhow::Result<Plan> {
+    pub async fn plan(&self) -> anyhow::Result<Plan> {
         let mut plan = None;
         for (step, outcome) in self.needs() {
-            extend_plan(store, &mut plan, step, outcome).await?;
+            extend_plan(&self.blobs, &mut plan, step, outcome).await?;
         }
         plan.context("the task has no outline to work from")
     }
 
     /// The code and tests among this task's needs, by slice.
-    pub async fn written_files(&self, store: &Store) -> anyhow::Result<IndexMap<&str, Tree>> {
+    pub async fn written_files(&self) -> anyhow::Result<IndexMap<&str, Tree>> {
         let mut by_slice = IndexMap::<_, Tree>::new();
         for (slice, digest) in self.needs().filter_map(|(step, outcome)| step.slice().zip(outcome.files)) {
             let earlier = by_slice.shift_remove(slice).unwrap_or_default();
-            by_slice.insert(slice, earlier.overlaid(&store.tree(digest).await?));
+            by_slice.insert(slice, earlier.overlaid(&self.blobs.tree(digest).await?));
         }
         Ok(by_slice)
     }
@@ -71,26 +85,26 @@ impl Attempt {
         prompts: Vec<Prompt>,
     ) -> Result<Call, NoReply> {
         let payer = Payer { run: self.assignment.run.id.clone(), task: self.step().to_string(), role };
-        gateway.ask(Question { payer, round, tier, prompts, inputs: self.inputs.clone() }).await
+        gateway.ask(Question { payer, round, tier, prompts, inputs: self.inputs.clone(), span: self.span.id() }).await
     }
 }
 
 /// Adds to `plan` whatever part of it an accepted task holds.
-pub async fn extend_plan(store: &Store, plan: &mut Option<Plan>, step: &Step, outcome: &Outcome) -> anyhow::Result<()> {
+pub async fn extend_plan(blobs: &Blobs, plan: &mut Option<Plan>, step: &Step, outcome: &Outcome) -> anyhow::Result<()> {
     let Some(digest) = outcome.plan else { return Ok(()) };
     match (step.kind, plan.as_mut()) {
-        (Kind::Outline, _) => *plan = Some(Plan::of(store.json(digest).await?)),
+        (Kind::Outline, _) => *plan = Some(Plan::of(blobs.json(digest).await?)),
         (Kind::Contract, Some(Plan { outline, contracts, screens })) => {
             let place = |name: &String| outline.slices.iter().position(|slice| slice.name == *name);
             match outline.slice(&step.subject).map(Slice::side) {
-                Some(Side::Pages) => drop(screens.insert(step.subject.clone(), store.json(digest).await?)),
-                _ => drop(contracts.insert(step.subject.clone(), store.json(digest).await?)),
+                Some(Side::Pages) => drop(screens.insert(step.subject.clone(), blobs.json(digest).await?)),
+                _ => drop(contracts.insert(step.subject.clone(), blobs.json(digest).await?)),
             }
             contracts.sort_by_cached_key(|name, _| place(name));
             screens.sort_by_cached_key(|name, _| place(name));
         }
-        (Kind::Arbitrate, Some(plan)) => store.json::<Amendment>(digest).await?.apply(plan),
-        _ => *plan = Some(store.json(digest).await?),
+        (Kind::Arbitrate, Some(plan)) => blobs.json::<Amendment>(digest).await?.apply(plan),
+        _ => *plan = Some(blobs.json(digest).await?),
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::bail;
+use factory_common::wire::Hello;
 use tokio::task::{AbortHandle, JoinSet};
 
 use crate::attempt::Attempt;
@@ -14,7 +15,9 @@ use crate::{Services, arbiter, assembly, planner, review};
 const SLOTS: u32 = 1024;
 
 pub async fn work(services: Arc<Services>) {
-    let mut membership = services.scheduler.join("the coordinator".to_owned(), Venue::Coordinator, SLOTS);
+    let mut membership = services
+        .scheduler
+        .join(Hello { name: "the coordinator".to_owned(), slots: SLOTS, host: String::new() }, Venue::Coordinator);
     let (mut running, mut attempts) = (JoinSet::new(), HashMap::<String, AbortHandle>::new());
     loop {
         tokio::select! {
@@ -23,7 +26,7 @@ pub async fn work(services: Arc<Services>) {
                     attempts.insert(assignment.attempt.clone(), running.spawn(carry_out(services.clone(), *assignment)));
                 }
                 Some(Order::Revoke { attempt }) => attempts.remove(&attempt).iter().for_each(AbortHandle::abort),
-                Some(Order::RunStopped(_)) => {}
+                Some(Order::RunStopped(_) | Order::Drained) => {}
                 None => return,
             },
             Some(ended) = running.join_next_with_id() => {
@@ -40,12 +43,13 @@ pub async fn work(services: Arc<Services>) {
 
 async fn carry_out(services: Arc<Services>, assignment: Assignment) -> anyhow::Result<Outcome> {
     let attempt = Attempt::load(&services.store, assignment).await?;
-    match attempt.step().kind {
+    let outcome = match attempt.step().kind {
         Kind::Outline => planner::outline(&services, &attempt).await,
         Kind::Contract => planner::contract(&services, &attempt).await,
         Kind::Review => review::review(&services, &attempt).await,
         Kind::Arbitrate => arbiter::arbitrate(&services, &attempt).await,
         Kind::Assemble => assembly::assemble(&services, &attempt).await,
         _ => bail!("{} is a worker's task", attempt.step()),
-    }
+    };
+    outcome.map(|outcome| attempt.conclude(outcome))
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::gateway::{Ladders, Recording};
 use crate::prompts::{Prompts, Role};
-use crate::store::Store;
+use crate::store::Blobs;
 
 #[derive(Clone)]
 pub struct Inputs {
@@ -57,14 +57,14 @@ struct Stored {
 }
 
 impl Inputs {
-    pub async fn save(&self, store: &Store) -> anyhow::Result<Digest> {
-        let (stack, prompts) = (store.put_tree(&self.stack.files).await?, store.put_tree(&self.prompts.files).await?);
-        Ok(store.put_json(&Stored { demand: self.demand.clone(), source: self.source.clone(), stack, prompts }).await?)
+    pub async fn save(&self, blobs: &Blobs) -> anyhow::Result<Digest> {
+        let (stack, prompts) = (blobs.put_tree(&self.stack.files).await?, blobs.put_tree(&self.prompts.files).await?);
+        Ok(blobs.put_json(&Stored { demand: self.demand.clone(), source: self.source.clone(), stack, prompts }).await?)
     }
 
-    pub async fn load(store: &Store, digest: Digest) -> anyhow::Result<Self> {
-        let Stored { demand, source, stack, prompts } = store.json(digest).await?;
-        let (stack, prompts): (Tree, Tree) = tokio::try_join!(store.tree(stack), store.tree(prompts))?;
+    pub async fn load(blobs: &Blobs, digest: Digest) -> anyhow::Result<Self> {
+        let Stored { demand, source, stack, prompts } = blobs.json(digest).await?;
+        let (stack, prompts): (Tree, Tree) = tokio::try_join!(blobs.tree(stack), blobs.tree(prompts))?;
         Ok(Self { demand, source, stack: Stack::new(stack)?, prompts: Prompts::new(prompts)? })
     }
 }

@@ -12,7 +12,6 @@ use minijinja::context;
 use crate::attempt::Attempt;
 use crate::prompts::{Prompt, Role, texts};
 use crate::schedule::Kind;
-use crate::store::Store;
 use crate::test_orders::{TestOwners, test_order};
 
 pub struct Commission {
@@ -23,14 +22,14 @@ pub struct Commission {
 }
 
 impl Commission {
-    pub async fn prepare(store: &Store, attempt: Attempt) -> anyhow::Result<(Self, wire::Job)> {
-        let (plan, stack) = (attempt.plan(store).await?, &attempt.inputs.stack);
+    pub async fn prepare(attempt: Attempt) -> anyhow::Result<(Self, wire::Job)> {
+        let (plan, stack, blobs) = (attempt.plan().await?, &attempt.inputs.stack, &attempt.blobs);
         let (step, instructions, pack) = (attempt.step(), attempt.instructions(), &stack.manifest);
         let (mut skeleton, mut assembled, mut test_owners) = (Tree::default(), None, TestOwners::new());
         for (need, outcome) in attempt.needs() {
             match (need.kind, outcome.files) {
-                (Kind::Freeze, Some(files)) => skeleton = store.tree(files).await?,
-                (Kind::Assemble, Some(files)) => assembled = Some(store.tree(files).await?),
+                (Kind::Freeze, Some(files)) => skeleton = blobs.tree(files).await?,
+                (Kind::Assemble, Some(files)) => assembled = Some(blobs.tree(files).await?),
                 _ => {}
             }
             if let (Kind::Freeze | Kind::Examine, Some(evidence)) = (need.kind, outcome.evidence) {
@@ -38,13 +37,14 @@ impl Commission {
                     need.slice().or_else(|| plan.owner_of(test.operations.first()?)).map(str::to_owned)
                 };
                 test_owners
-                    .extend(store.json::<Evidence>(evidence).await?.tests.iter().map(|test| (test.id(), owner(test))));
+                    .extend(blobs.json::<Evidence>(evidence).await?.tests.iter().map(|test| (test.id(), owner(test))));
             }
         }
 
         let mut job = wire::Job {
             run: attempt.assignment.run.id.clone(),
             task: step.to_string(),
+            span: attempt.span.id(),
             stack: Some((&stack.files).into()),
             write_first: instructions.write_first,
             fresh: step.kind == Kind::FinalCheck,
@@ -70,10 +70,10 @@ impl Commission {
         if step.slice().is_some() {
             job.tiers = attempt.assignment.run.limits.rounds_by_tier(attempt.inputs.source.tiers(author(&attempt)));
         }
-        let mut written = attempt.written_files(store).await?;
+        let mut written = attempt.written_files().await?;
         if let Some(digest) = instructions.starts_from {
             let (own_tests, start) =
-                (written.shift_remove(&*step.subject).unwrap_or_default(), store.tree(digest).await?);
+                (written.shift_remove(&*step.subject).unwrap_or_default(), blobs.tree(digest).await?);
             written.insert(&step.subject, own_tests.filtered(|path| stack.is_private(path)).overlaid(&start));
         }
         match step.kind {

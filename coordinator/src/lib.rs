@@ -6,12 +6,15 @@ mod api;
 mod arbiter;
 mod assembly;
 mod attempt;
+mod config;
 mod consult;
+mod credentials;
 mod gate;
 mod gateway;
 mod in_house;
 mod inputs;
 mod jobs;
+mod metrics;
 mod planner;
 mod private_redis;
 mod prompts;
@@ -24,17 +27,22 @@ mod test_orders;
 mod workflow;
 
 use std::fs::{DirBuilder, File, TryLockError};
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use admission::provider_refusal;
 use anyhow::{Context, bail};
-use factory_common::access::Access;
+pub use config::Config;
+pub use credentials::{Credentials, TlsFiles};
+use factory_common::access::{Doorplate, Token};
+use factory_common::monitor;
 use factory_common::program::{self, Fatal};
 use factory_common::stack::Stack;
 use factory_providers::Providers;
+use futures_util::FutureExt;
 pub use gate::{SelfTest, self_test};
 use gateway::Gateway;
 pub use gateway::parse_models;
@@ -42,20 +50,11 @@ use private_redis::PrivateRedis;
 use scheduler::Scheduler;
 use store::Store;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 const LOCK: &str = "lock";
-
-pub struct Config {
-    pub data_dir: PathBuf,
-    pub listen: SocketAddr,
-    /// Without one, a private server keeps its data in `data_dir`.
-    pub redis_url: Option<String>,
-    /// Without one, the data folder's last token is kept, or a new one is made.
-    pub token: Option<String>,
-    /// Whether a submission may bring a stack pack of its own.
-    pub takes_own_stacks: bool,
-}
+const LONGEST_BETWEEN_SWEEPS: Duration = Duration::from_secs(600);
 
 struct Services {
     store: Store,
@@ -63,10 +62,12 @@ struct Services {
     providers: Providers,
     gateway: Arc<Gateway>,
     takes_own_stacks: bool,
+    max_runs: usize,
+    healthy: watch::Sender<bool>,
 }
 
 pub struct Coordinator {
-    access: Access,
+    doorplate: Doorplate,
     gate_test: SelfTest,
     services: Arc<Services>,
     /// Each runs until it fails, and then says why.
@@ -83,13 +84,13 @@ impl Coordinator {
     }
 
     async fn start_with(config: Config, providers: Providers) -> anyhow::Result<Self> {
-        let Config { data_dir, listen, redis_url, token, takes_own_stacks } = config;
+        let Config { ref data_dir, listen, takes_own_stacks, max_runs, .. } = config;
         let gate_test = self_test()?;
         let folder = data_dir.display();
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)
-            .create(&data_dir)
+            .create(data_dir)
             .with_context(|| format!("cannot create {folder}"))?;
         let lock = File::create(data_dir.join(LOCK)).with_context(|| format!("cannot write in {folder}"))?;
         if !take(&lock).await? {
@@ -97,31 +98,49 @@ impl Coordinator {
         }
         let listener = TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
 
-        let (redis, store) = match redis_url {
-            Some(url) => (None, Store::take_over(url).await?),
+        let credentials = Credentials::in_folder(&config.credentials_folder())?;
+        let tls = config.own_tls.or((!listen.ip().is_loopback()).then_some(credentials.tls));
+        let mut address = listener.local_addr()?;
+        if address.ip().is_unspecified() {
+            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+        }
+        // Programs on this host pin whichever certificate is in use, since it does not name loopback.
+        let pin = tls.as_ref().map(TlsFiles::pin).transpose()?;
+        let [user, worker] =
+            [credentials.user, credentials.worker].map(|token| Token { pin: pin.or(token.pin), ..token });
+        let doorplate =
+            Doorplate { url: format!("{}://{address}", if tls.is_some() { "https" } else { "http" }), user, worker };
+        let identity = tls.as_ref().map(TlsFiles::identity).transpose()?;
+
+        let (redis, store) = match config.redis_url {
+            Some(url) => (None, Store::take_over(url, config.trusts_redis).await?),
             None => {
-                let redis = PrivateRedis::start(&data_dir).await?;
-                let store = Store::take_over(redis.address()).await?;
+                let redis = PrivateRedis::start(data_dir).await?;
+                let store = Store::take_over(redis.address(), false).await?;
                 (Some(redis), store)
             }
         };
         let (scheduler, driver) = Scheduler::load(store.clone()).await?;
-        let gateway = Gateway::new(providers.clone(), scheduler.clone(), store.clone());
-        let services = Arc::new(Services { store, scheduler, providers, gateway, takes_own_stacks });
+        let (gateway, healthy) =
+            (Gateway::new(providers.clone(), scheduler.clone(), store.clone()), watch::Sender::new(true));
+        let services = Arc::new(Services { store, scheduler, providers, gateway, takes_own_stacks, max_runs, healthy });
+        let server = api::serve(services.clone(), listener, &doorplate, identity)
+            .context("the certificate or its key is not valid")?;
+        doorplate.write(data_dir)?;
 
-        let mut address = listener.local_addr()?;
-        if address.ip().is_unspecified() {
-            address.set_ip(Ipv4Addr::LOCALHOST.into());
-        }
-        let token = token.or_else(|| Some(Access::read(&data_dir)?.token));
-        let token = token.unwrap_or_else(|| uuid::Uuid::new_v4().simple().to_string());
-        let access = Access { url: format!("http://{address}"), token: token.clone() };
-        access.write(&data_dir)?;
-
-        let (mut duties, server) = (JoinSet::new(), api::serve(services.clone(), listener, token));
+        let mut duties = JoinSet::new();
         duties.spawn(async { driver.await.to_string() });
         duties.spawn(async { format!("the server stopped: {:?}", server.await) });
-        Ok(Self { access, gate_test, services, duties, redis, _lock: lock })
+        if let Some(address) = config.monitor {
+            let scheduler = services.scheduler.clone();
+            let metrics = move || scheduler.apply(|floor| metrics::of(floor)).map(Result::unwrap_or_default);
+            let monitor = monitor::serve(address, services.healthy.subscribe(), metrics).await?;
+            duties.spawn(async { format!("the monitor stopped: {:?}", monitor.await) });
+        }
+        if let Some(keep) = config.keep {
+            duties.spawn(expire_runs(services.scheduler.clone(), keep));
+        }
+        Ok(Self { doorplate, gate_test, services, duties, redis, _lock: lock })
     }
 
     /// Whether some process has a coordinator running on `data_dir`.
@@ -135,15 +154,15 @@ impl Coordinator {
         &self.gate_test
     }
 
-    pub fn access(&self) -> &Access {
-        &self.access
+    pub fn doorplate(&self) -> &Doorplate {
+        &self.doorplate
     }
 
     /// The stack pack that a run was submitted with.
     pub async fn stack_of(&self, run: &str) -> anyhow::Result<Stack> {
         let id = run.to_owned();
         let inputs = self.services.scheduler.apply(move |floor| Some(floor.run(&id)?.record.inputs)).await?;
-        Ok(inputs::Inputs::load(&self.services.store, inputs.context("there is no such run")?).await?.stack)
+        Ok(inputs::Inputs::load(&self.services.store.blobs(run), inputs.context("there is no such run")?).await?.stack)
     }
 
     pub fn start_planning(&mut self) {
@@ -157,6 +176,13 @@ impl Coordinator {
     /// Waits for the model calls that are in flight, which would be paid for again if they were cut off.
     pub async fn finish_calls(&self) {
         self.services.gateway.finish_calls().await;
+    }
+
+    /// Begins no more model calls, and waits for those in flight.
+    pub async fn wind_down(&self) {
+        self.services.healthy.send_replace(false);
+        self.services.gateway.close();
+        self.finish_calls().await;
     }
 
     /// Returns only if the coordinator cannot go on.
@@ -174,6 +200,13 @@ impl Coordinator {
             redis.stop().await;
         }
     }
+}
+
+async fn expire_runs(scheduler: Scheduler, keep: Duration) -> String {
+    while scheduler.apply(move |floor| floor.expire(keep)).await.is_ok() {
+        tokio::time::sleep(keep.min(LONGEST_BETWEEN_SWEEPS)).await;
+    }
+    std::future::pending().await
 }
 
 /// Waits a moment, because a process that only looks at the folder holds the lock briefly too.

@@ -14,14 +14,17 @@ use tokio::process::{Child, Command};
 const START_LIMIT: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(5);
 
-/// The watcher's `cat` returns when the coordinator's end of the pipe closes.
+/// The watcher's `cat` returns when the coordinator's end of the pipe closes. A server that is killed, as
+/// when memory runs out, is started again.
 const SUPERVISE: &str = r#"
 exec 3<&0
-redis-server --port 0 --unixsocket "$1/socket" --appendonly yes --appendfsync always --save '' \
-  --maxmemory-policy noeviction </dev/null &
-server=$!
-{ cat; kill $server; } <&3 >/dev/null 2>&1 &
-wait $server
+trap : TERM
+{ cat; : >"$1/stop"; kill 0; } <&3 >/dev/null 2>&1 &
+until [ -e "$1/stop" ]; do
+  redis-server --port 0 --unixsocket "$1/socket" --appendonly yes --appendfsync always --save '' \
+    --maxmemory-policy noeviction </dev/null
+  [ $? = 137 ] || break
+done
 rm -rf "$1""#;
 
 pub struct PrivateRedis {

@@ -43,7 +43,7 @@ pub async fn revise(
         let checks = join_all(ladders.models().map(|model| services.providers.check(model))).await;
         checks.into_iter().reduce(Result::or).transpose().map_err(provider_refusal)?;
     }
-    let inputs = inputs.save(&services.store).await.map_err(Fatal::unavailable)?;
+    let inputs = inputs.save(&services.store.blobs(&run.record.id)).await.map_err(Fatal::unavailable)?;
     Ok(move |record: &mut Record| {
         (record.limits, record.model, record.inputs) = (limits, model, inputs);
         record.hints.extend(hint);
@@ -65,7 +65,7 @@ async fn waivable(services: &Services, run: &Run, waiver: &Waiver) -> Result<Str
     let mut names = BTreeSet::new();
     let failed = run.graph.tasks().filter(|task| !task.is_accepted() && !task.is(Kind::Examine));
     for digest in failed.filter_map(|task| task.outcome()?.evidence) {
-        let evidence: Evidence = services.store.json(digest).await.map_err(Fatal::unavailable)?;
+        let evidence: Evidence = services.store.blobs(&run.record.id).json(digest).await.map_err(Fatal::unavailable)?;
         let red = evidence.tests.into_iter().filter(|test| test.status() != TestStatus::Passed);
         names.extend(red.map(|test| test.name).filter(|name| name.contains(subject)));
     }

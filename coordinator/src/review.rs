@@ -40,11 +40,11 @@ struct Recheck {
 }
 
 pub async fn review(services: &Services, attempt: &Attempt) -> anyhow::Result<Outcome> {
-    let (plan, code) = (attempt.plan(&services.store).await?, attempt.written_files(&services.store).await?);
+    let (plan, code) = (attempt.plan().await?, attempt.written_files().await?);
     let (lens, earlier) = (&attempt.step().subject, &attempt.instructions().findings);
     let (focus, files) = (Vec::from_iter(code.keys().copied()), code.values().fold(Tree::default(), Tree::overlaid));
     let values = context! { lens, files => texts(&files), findings => earlier };
-    let screenshots = if lens == SEEING_LENS { screenshots(services, attempt).await? } else { Vec::new() };
+    let screenshots = if lens == SEEING_LENS { screenshots(attempt).await? } else { Vec::new() };
     let consultation = Consultation {
         role: Role::Reviewer,
         plan: Some(&plan),
@@ -83,10 +83,10 @@ pub async fn review(services: &Services, attempt: &Attempt) -> anyhow::Result<Ou
 }
 
 /// When there are too many, every page keeps its first view before any keeps a second.
-async fn screenshots(services: &Services, attempt: &Attempt) -> anyhow::Result<Vec<(String, Vec<u8>)>> {
+async fn screenshots(attempt: &Attempt) -> anyhow::Result<Vec<(String, Vec<u8>)>> {
     let mut all = Tree::default();
     for digest in attempt.needs().filter_map(|(_, outcome)| outcome.screenshots) {
-        all = all.overlaid(&services.store.tree(digest).await?);
+        all = all.overlaid(&attempt.blobs.tree(digest).await?);
     }
     let mut named: Vec<_> = all.iter().map(|(name, png)| (name.to_string(), png.to_vec())).collect();
     named.sort_by_key(|(name, _)| VIEWS.iter().position(|view| name.ends_with(view)).unwrap_or(VIEWS.len()));

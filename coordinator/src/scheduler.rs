@@ -7,15 +7,17 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use factory_common::locked;
+use factory_common::telemetry::Span;
+use factory_common::wire::Hello;
 use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::schedule::{Act, Assignment, Floor, Venue, WorkerId};
+use crate::schedule::{Act, Assignment, Floor, Run, Venue, WorkerId};
 use crate::store::{Store, StoreError};
 
 const MAX_BATCH: usize = 512;
-const RETRY_PAUSE: Duration = Duration::from_millis(500);
-const MAX_RETRIES: u32 = 120;
+/// An idle coordinator asks this often whether it has been superseded, so that its workers move on.
+const HEARTBEAT: Duration = Duration::from_secs(2);
 
 type Answer = Box<dyn FnOnce() + Send>;
 type Event = Box<dyn FnOnce(&mut Floor) -> Answer + Send>;
@@ -37,6 +39,7 @@ pub enum Order {
     Start(Box<Assignment>),
     Revoke { attempt: String },
     RunStopped(String),
+    Drained,
 }
 
 /// A worker's place on the floor. Dropping it puts the worker's tasks back in the queue.
@@ -53,6 +56,8 @@ impl Scheduler {
         store.runs().await?.into_iter().for_each(|(record, tasks)| floor.admit(record, tasks));
         let ((events, queue), (committed, commits)) = (mpsc::unbounded_channel(), watch::channel(0));
         let scheduler = Self { events, commits, inboxes: Arc::default(), workers_seen: Arc::default() };
+        // Whatever loading changed is stored without waiting for an event.
+        scheduler.tell(|_| ());
         let driver = drive(floor, store, queue, committed, scheduler.inboxes.clone());
         Ok((scheduler, driver))
     }
@@ -81,11 +86,18 @@ impl Scheduler {
         self.commits.clone()
     }
 
-    pub fn join(&self, name: String, venue: Venue, slots: u32) -> Membership {
+    pub fn join(&self, hello: Hello, venue: Venue) -> Membership {
         let (id, (inbox, orders)) = (self.workers_seen.fetch_add(1, Ordering::Relaxed), mpsc::unbounded_channel());
         locked(&self.inboxes).insert(id, inbox);
-        self.tell(move |floor| floor.join(id, &name, venue, slots));
+        self.tell(move |floor| floor.join(id, hello, venue));
         Membership { orders, id, scheduler: self.clone() }
+    }
+}
+
+impl Membership {
+    pub fn drain(&self) {
+        let id = self.id;
+        self.scheduler.tell(move |floor| floor.drain(id));
     }
 }
 
@@ -105,28 +117,36 @@ async fn drive(
     inboxes: Arc<Inboxes>,
 ) -> StoreError {
     let (mut events, mut batch) = (Vec::new(), 0);
-    while queue.recv_many(&mut events, MAX_BATCH).await > 0 {
+    loop {
+        let is_idle = tokio::time::timeout(HEARTBEAT, queue.recv_many(&mut events, MAX_BATCH)).await.is_err();
         floor.set_time(Timestamp::now());
         let answers: Vec<Answer> = events.drain(..).map(|event| event(&mut floor)).collect();
         let effects = floor.take_effects();
-        if !effects.writes.is_empty() {
-            batch += 1;
-            for retries in 0.. {
-                match store.commit(batch, &effects.writes).await {
-                    Ok(()) => break,
-                    Err(cause @ StoreError::Redis(_)) if retries < MAX_RETRIES => {
-                        tracing::warn!("{cause}; trying again")
-                    }
-                    Err(cause) => return cause,
-                }
-                tokio::time::sleep(RETRY_PAUSE).await;
+        let stored = match effects.writes.is_empty() {
+            true if is_idle => store.require_newest().await,
+            true => Ok(()),
+            false => {
+                batch += 1;
+                store.commit(batch, &effects.writes).await.map(|()| committed.send_modify(|last| *last = batch))
             }
-            committed.send_replace(batch);
+        };
+        if let Err(cause) = stored {
+            return cause;
         }
         answers.into_iter().for_each(|answer| answer());
+        effects.acts.iter().for_each(|act| announce(act, &floor));
         deliver(effects.acts, &inboxes);
     }
-    std::future::pending().await
+}
+
+/// Puts a run's stop in the log, and in its trace as a span that covers the time that it ran.
+fn announce(act: &Act, floor: &Floor) {
+    let Act::RunStopped(id) = act else { return };
+    let Some(Run { record, .. }) = floor.run(id) else { return };
+    let state = record.state.describe().0.label();
+    tracing::info!(run = id, state, calls = record.calls, "a run stopped");
+    let began = record.resumed_at.try_into().unwrap_or(std::time::UNIX_EPOCH);
+    Span::since(began, &record.span, &state).set("factory.run", id.clone()).set("factory.state", state);
 }
 
 /// An order for a worker that has gone is dropped: its leaving is already in the queue.
@@ -137,6 +157,7 @@ fn deliver(acts: Vec<Act>, inboxes: &Inboxes) {
         match act {
             Act::Assign { worker, assignment } => send(worker, Order::Start(assignment)),
             Act::Revoke { worker, attempt } => send(worker, Order::Revoke { attempt }),
+            Act::Drained(worker) => send(worker, Order::Drained),
             Act::RunStopped(run) => inboxes.keys().for_each(|&worker| send(worker, Order::RunStopped(run.clone()))),
         }
     }

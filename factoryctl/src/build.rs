@@ -3,7 +3,6 @@
 use std::process::ExitCode;
 
 use factory_common::Digest;
-use factory_common::access::Access;
 use factory_common::program::{self, Fatal};
 use factory_common::wire::{ResumeRequest, RunState, RunStatus, RunSummary, Submission};
 use factory_coordinator::{parse_models, provider_refusal};
@@ -70,8 +69,11 @@ pub async fn submit(order: Order, detach: bool, shared: &Shared) -> Result<ExitC
     if !detach {
         destination.check()?;
     }
-    let mut client = Client::connect(&Access::find(shared.coordinator.as_deref())?).await?;
+    let mut client = crate::manage::connect(shared).await?;
     let summary = client.submit(submission).await?;
+    if client.workers().await?.is_empty() {
+        show::say("No worker has joined yet, so the run will wait after planning; start one with `worker join`.");
+    }
     if detach {
         show::data(shared, &summary, || summary.id.clone());
         return Ok(ExitCode::SUCCESS);
@@ -168,9 +170,13 @@ pub async fn conclude(
     let written = if has_ended(&summary) { destination } else { &mut Destination::default() };
     written.deliver(client, &summary.id).await?;
     show::result(shared, status, written);
-    Ok(ExitCode::from(match summary.state() {
+    Ok(exit_code(&summary))
+}
+
+pub fn exit_code(summary: &RunSummary) -> ExitCode {
+    ExitCode::from(match summary.state() {
         RunState::Verified => 0,
         RunState::Paused => 3,
         _ => 1,
-    }))
+    })
 }

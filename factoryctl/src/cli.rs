@@ -45,6 +45,8 @@ pub enum Command {
     List,
     /// Show a run and its tasks
     Status { id: String },
+    /// Follow a run until it stops, and exit as `run` would
+    Watch { id: String },
     /// Print a run's log
     Logs {
         id: String,
@@ -56,6 +58,13 @@ pub enum Command {
     Resume(Resumption),
     /// Stop a run, keeping what it has done
     Cancel { id: String },
+    /// Delete runs that are not going; the repositories that they delivered stay
+    Rm {
+        #[arg(required = true)]
+        ids: Vec<String>,
+    },
+    /// Show a cluster's workers, and what each holds
+    Workers,
     /// Write a run's repository, as it stands, to a new or empty folder
     Fetch {
         id: String,
@@ -169,18 +178,21 @@ pub struct Limits {
     /// The most tasks to run at once [default: 32]
     #[arg(long, value_name = "N", env = "MAX_CONCURRENCY")]
     pub concurrency: Option<u32>,
+    /// The most tasks that the run may have in all [default: 1000]
+    #[arg(long, value_name = "N")]
+    pub max_tasks: Option<u32>,
 }
 
 impl TryFrom<Limits> for wire::Limits {
     type Error = Fatal;
 
-    fn try_from(Limits { budget, caps, iterations, concurrency }: Limits) -> Result<Self, Fatal> {
+    fn try_from(Limits { budget, caps, iterations, concurrency, max_tasks }: Limits) -> Result<Self, Fatal> {
         let per_task = program::setting("TASK_COST_LIMIT").map(|text| amount(&text)).transpose();
         let per_task = per_task.map_err(|why| Fatal::BadInput(format!("TASK_COST_LIMIT: {why}")))?;
         let named = [("task.usd", per_task), ("run.usd", budget)]
             .into_iter()
             .filter_map(|(name, usd)| Some((name.to_owned(), usd?)));
-        Ok(Self { caps: named.chain(caps).collect(), iterations, concurrency })
+        Ok(Self { caps: named.chain(caps).collect(), iterations, concurrency, max_tasks })
     }
 }
 

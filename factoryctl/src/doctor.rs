@@ -1,6 +1,5 @@
 //! `doctor`: tries each thing that a run needs, and spends nothing.
 
-use std::net::Ipv4Addr;
 use std::process::ExitCode;
 
 use factory_common::program::{self, Fatal};
@@ -55,14 +54,7 @@ pub async fn doctor(
 
 async fn redis() -> Found {
     let folder = tempfile::tempdir().map_err(Fatal::unavailable)?;
-    let config = Config {
-        data_dir: folder.path().to_owned(),
-        listen: (Ipv4Addr::LOCALHOST, 0).into(),
-        redis_url: None,
-        token: None,
-        takes_own_stacks: false,
-    };
-    Coordinator::start(config).await?.stop().await;
+    Coordinator::start(Config::private(folder.path().to_owned())).await?.stop().await;
     Ok(("ok", "a private server starts".to_owned()))
 }
 

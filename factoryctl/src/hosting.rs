@@ -3,10 +3,12 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use factory_common::access::Holder;
 use factory_common::program::{self, Fatal};
 use factory_common::wire::{RunState, RunStatus, RunSummary};
 use factory_coordinator::Coordinator;
-use factory_worker::{Engine, Worker};
+use factory_worker::{Engine, Stop, Worker};
+use tokio::task::JoinSet;
 
 use crate::build::{INTERRUPTED, conclude, follow, has_ended};
 use crate::cli::Shared;
@@ -21,7 +23,7 @@ pub async fn open(
 ) -> Result<(Coordinator, Client, RunSummary), Fatal> {
     let coordinator = local::host(id).await?;
     let called = async {
-        let mut client = Client::connect(coordinator.access()).await?;
+        let mut client = Client::connect(&coordinator.doorplate().access(Holder::User)).await?;
         first_call(&mut client).await.map(|summary| (client, summary))
     };
     match called.await {
@@ -45,8 +47,10 @@ pub async fn work(
     run.save()?;
     show::opening(&summary);
     let worker_stop = stop.child_token();
-    let worker = Worker::new(engine.clone(), Worker::DEFAULT_SLOTS, None);
-    let worker = tokio::spawn(worker.serve(coordinator.access().clone(), worker_stop.clone()));
+    let hands = Worker::new(engine.clone(), Worker::DEFAULT_SLOTS, None);
+    let access = coordinator.doorplate().access(Holder::Worker);
+    let mut worker = JoinSet::new();
+    worker.spawn(hands.serve(access, Stop { now: worker_stop.clone(), ..Stop::default() }));
 
     let mut observer = client.clone();
     let followed = stop.run_until_cancelled(async {
@@ -57,6 +61,7 @@ pub async fn work(
         let status = tokio::select! {
             status = follow(&mut client, &summary) => status?,
             failure = coordinator.failure() => Err(failure)?,
+            Some(Ok(Err(failure))) = worker.join_next() => Err(failure)?,
             failure = keep_note_fresh(&mut run, &mut observer) => failure?,
         };
         if status.run.is_some_and(|run| matches!(run.state(), RunState::Paused | RunState::OutOfBudget)) {
@@ -82,7 +87,7 @@ pub async fn work(
         run.save().map(|()| code)
     };
     let code = concluded.await;
-    let _ = worker.await;
+    worker.join_all().await;
     coordinator.stop().await;
     code
 }

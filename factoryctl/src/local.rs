@@ -2,7 +2,6 @@
 //! that several can run at once.
 
 use std::fs;
-use std::net::Ipv4Addr;
 use std::path::PathBuf;
 
 use factory_common::Digest;
@@ -32,9 +31,7 @@ pub fn folder(id: &str) -> Result<PathBuf, Fatal> {
 
 /// Starts a coordinator on a run's folder.
 pub async fn host(id: &str) -> Result<Coordinator, Fatal> {
-    let listen = (Ipv4Addr::LOCALHOST, 0).into();
-    Coordinator::start(Config { data_dir: folder(id)?, listen, redis_url: None, token: None, takes_own_stacks: true })
-        .await
+    Coordinator::start(Config::private(folder(id)?)).await
 }
 
 pub fn is_hosted(id: &str) -> bool {

@@ -20,7 +20,7 @@ use cli::{Cli, Command};
 use factory_common::program;
 
 fn main() -> ExitCode {
-    program::main("error", async || {
+    program::main("factoryctl", "error", async || {
         let Cli { command, shared } = Cli::parse();
         match command {
             Command::Run(order) => build::run(order, &shared).await,
@@ -28,6 +28,9 @@ fn main() -> ExitCode {
             Command::Resume(resumption) => build::resume(resumption, &shared).await,
             Command::List => manage::list(&shared).await,
             Command::Status { id } => manage::status(&id, &shared).await,
+            Command::Watch { id } => manage::watch(&id, &shared).await,
+            Command::Rm { ids } => manage::remove(&ids, &shared).await,
+            Command::Workers => manage::workers(&shared).await,
             Command::Logs { id, follow } => manage::logs(&id, follow, &shared).await,
             Command::Cancel { id } => manage::cancel(&id, &shared).await,
             Command::Fetch { id, output, record, transcript } => {

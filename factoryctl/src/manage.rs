@@ -1,9 +1,9 @@
-//! `list`, `status`, `logs`, `cancel` and `fetch`, which work alike on local runs, live or not, and
+//! The commands about runs that exist, which work alike on local runs, live or not, and
 //! on a cluster's.
 
 use std::process::ExitCode;
 
-use factory_common::access::{self, Access};
+use factory_common::access::{self, Access, Doorplate, Holder};
 use factory_common::program::Fatal;
 use factory_common::wire::{self, RunState, RunStatus};
 use factory_coordinator::Coordinator;
@@ -19,7 +19,11 @@ async fn cluster(shared: &Shared) -> Result<Option<Client>, Fatal> {
     if shared.coordinator.is_none() && !Coordinator::is_running_in(&access::default_data_dir()?) {
         return Ok(None);
     }
-    Client::connect(&Access::find(shared.coordinator.as_deref())?).await.map(Some)
+    connect(shared).await.map(Some)
+}
+
+pub async fn connect(shared: &Shared) -> Result<Client, Fatal> {
+    Client::connect(&Access::find(shared.coordinator.as_deref(), Holder::User)?).await
 }
 
 /// The cluster to ask about a run that is not a local one.
@@ -54,14 +58,15 @@ async fn with_run(
         return Ok(ExitCode::SUCCESS);
     };
     let id = run.id().to_owned();
-    if let Some(access) = Access::read(&local::folder(&id)?).filter(|_| local::is_hosted(&id))
-        && let Ok(client) = Client::connect(&access).await
+    if let Some(plate) = Doorplate::read(&local::folder(&id)?).filter(|_| local::is_hosted(&id))
+        && let Ok(client) = Client::connect(&plate.access(Holder::User)).await.map(Client::impatient)
     {
         return action(&mut Reach { client, id, dormant: false }).await.map(|()| ExitCode::SUCCESS);
     }
     let coordinator = local::host(&id).await?;
     let done = async {
-        let mut reach = Reach { client: Client::connect(coordinator.access()).await?, id, dormant: true };
+        let mut reach =
+            Reach { client: Client::connect(&coordinator.doorplate().access(Holder::User)).await?, id, dormant: true };
         action(&mut reach).await?;
         run.summary = reach.client.status(&reach.id).await?.run.unwrap_or_default();
         run.save()
@@ -94,6 +99,45 @@ pub async fn status(id: &str, shared: &Shared) -> Result<ExitCode, Fatal> {
 pub async fn logs(id: &str, follow: bool, shared: &Shared) -> Result<ExitCode, Fatal> {
     let print = |entry| show::data(shared, &entry, || show::log_line(&entry));
     with_run(id, shared, async |run| run.client.logs(&run.id, 0, follow && !run.dormant, print).await).await
+}
+
+pub async fn watch(id: &str, shared: &Shared) -> Result<ExitCode, Fatal> {
+    let mut progress = show::progress();
+    let follow = async |run: &mut Reach| run.client.logs(&run.id, 0, !run.dormant, &mut progress).await;
+    // A local run's host leaves when the run stops, and may not wait for its watchers.
+    if let (Err(cause), None) = (with_run(id, shared, follow).await, LocalRun::find(id)?) {
+        return Err(cause);
+    }
+    let mut code = ExitCode::SUCCESS;
+    let conclude = async |run: &mut Reach| {
+        let status = run.status().await?;
+        show::result(shared, &status, &Destination::default());
+        code = crate::build::exit_code(&status.run.unwrap_or_default());
+        Ok(())
+    };
+    with_run(id, shared, conclude).await.map(|_| code)
+}
+
+pub async fn remove(prefixes: &[String], shared: &Shared) -> Result<ExitCode, Fatal> {
+    for prefix in prefixes {
+        let summary = match LocalRun::find(prefix)? {
+            None => cluster_with(prefix, shared).await?.remove(prefix).await?,
+            Some(run) if local::is_hosted(run.id()) => {
+                return Err(Fatal::BadInput(format!("run {} is going; cancel it first", run.id())));
+            }
+            Some(run) => {
+                std::fs::remove_dir_all(local::folder(run.id())?).map(|()| run.summary).map_err(Fatal::unavailable)?
+            }
+        };
+        show::data(shared, &summary, || format!("Removed {}.", summary.id));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn workers(shared: &Shared) -> Result<ExitCode, Fatal> {
+    let fleet = connect(shared).await?.workers().await?;
+    show::data(shared, &fleet, || show::fleet_table(&fleet));
+    Ok(ExitCode::SUCCESS)
 }
 
 pub async fn cancel(id: &str, shared: &Shared) -> Result<ExitCode, Fatal> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use factory_common::program::printable;
-use factory_common::wire::{Blocker, LogEntry, RunState, RunStatus, RunSummary, dollars};
+use factory_common::wire::{Blocker, LogEntry, RunState, RunStatus, RunSummary, WorkerSummary, dollars};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -154,6 +154,23 @@ pub fn run_table(runs: &[RunSummary]) -> String {
             .into_iter()
             .chain(runs.iter().map(row)),
     )
+}
+
+pub fn fleet_table(fleet: &[WorkerSummary]) -> String {
+    let row = |worker: &WorkerSummary| {
+        let state = if worker.draining {
+            "draining"
+        } else if worker.tasks.is_empty() {
+            "idle"
+        } else {
+            "working"
+        };
+        let (load, joined) =
+            (format!("{}/{}", worker.tasks.len(), worker.slots), local_time(&worker.joined_at, "%F %R"));
+        vec![worker.name.clone(), worker.host.clone(), state.to_owned(), load, joined, worker.tasks.join(" ")]
+    };
+    let header = ["WORKER", "HOST", "STATE", "SLOTS", "JOINED", "TASKS"].map(str::to_owned).into();
+    table([header].into_iter().chain(fleet.iter().map(row)))
 }
 
 pub fn table(rows: impl Iterator<Item = Vec<String>>) -> String {

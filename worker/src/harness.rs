@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use factory_common::job::{Job, tools};
+use factory_common::telemetry::Span;
 use factory_common::wire::{Evidence, TestOrder, TestResult, ToolResult};
 use factory_common::{Digest, Tree};
 use futures_util::future::try_join_all;
@@ -53,6 +54,8 @@ pub async fn check(job: &Job, files: &Tree, pool: &Arc<Pool>) -> Result<Checked,
             evidence.screenshots = screenshots.digests();
         }
     }
+    // A container that was taken away fails its commands as broken code would.
+    sandbox.require_intact().await?;
     Ok(Checked { files, evidence, screenshots })
 }
 
@@ -133,10 +136,13 @@ pub fn settings(job: &Job, user: User, tool: &str) -> Command {
 
 pub async fn record(job: &Job, sandbox: &Sandbox, tool: &str, command: Command) -> Result<ToolResult, SandboxError> {
     let (log, began) = (Log::default(), Instant::now());
-    Ok(match sandbox.run(command, log.clone()).await? {
+    let span = Span::under(&job.span, tool);
+    let result = match sandbox.run(command, log.clone()).await? {
         Ended::Exited(code) => tool_result(job, tool, Some(code), began.elapsed(), log.text()),
         cut_short => tool_result(job, tool, None, began.elapsed(), format!("{cut_short}\n{}", log.text())),
-    })
+    };
+    span.set("factory.green", result.is_green());
+    Ok(result)
 }
 
 pub fn tool_result(job: &Job, tool: &str, exit_code: Option<i64>, took: Duration, log: String) -> ToolResult {

@@ -8,11 +8,12 @@ mod edits;
 mod escalation;
 mod fix_loop;
 mod harness;
+mod membership;
 mod preview;
 mod results;
 mod sandbox;
 mod session;
 
+pub use membership::{Stop, Worker};
 pub use preview::{Preview, PreviewError};
 pub use sandbox::{Engine, SandboxError};
-pub use session::Worker;

@@ -4,33 +4,46 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use factory_common::access::Access;
+use factory_common::access::Connection;
 use factory_common::job::Job;
-use factory_common::program::Fatal;
+use factory_common::telemetry::Span;
 use factory_common::wire::work_client::WorkClient;
 use factory_common::wire::{self, FromWorker, ToWorker, answer, from_worker, to_worker};
 use futures_util::FutureExt;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tokio_util::sync::CancellationToken;
-use tonic::{Code, Status};
+use tonic::{Status, Streaming};
 
 use crate::fix_loop;
+use crate::membership::Stop;
 use crate::sandbox::{Engine, Pool};
 
-const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
+/// How long a worker that is leaving waits for the coordinator to take note.
+const FAREWELL_LIMIT: Duration = Duration::from_secs(2);
 
-pub struct Worker {
-    name: String,
-    slots: u32,
-    pool: Arc<Pool>,
+type Outbox = mpsc::UnboundedSender<FromWorker>;
+
+pub struct Session<'a> {
+    pub hello: &'a wire::Hello,
+    pub engine: &'a Engine,
+    pub pool: &'a Arc<Pool>,
+    pub joined: &'a watch::Sender<bool>,
+    pub stop: &'a Stop,
+}
+
+/// Why a stream ended. Its jobs end with it, since their leases have.
+pub enum Parting {
+    Stopped,
+    EngineDown,
+    Broken(Status),
 }
 
 /// One job's end of the stream.
 pub struct Line {
     attempt: String,
-    outbox: mpsc::UnboundedSender<FromWorker>,
+    outbox: Outbox,
     answers: mpsc::UnboundedReceiver<answer::Outcome>,
 }
 
@@ -54,96 +67,105 @@ impl Line {
     }
 }
 
-impl Worker {
-    pub const DEFAULT_SLOTS: u32 = 32;
-
-    pub fn new(engine: Engine, slots: u32, sandboxes: Option<u32>) -> Self {
-        let cores = std::thread::available_parallelism().map_or(2, usize::from);
-        let name = format!("worker-{}", &engine.owner()[..6]);
-        Self { name, slots, pool: Pool::new(engine, sandboxes.map_or(cores, |count| count as usize)) }
-    }
-
-    /// Works until `stop`, reconnecting as needed, then removes its containers.
-    pub async fn serve(self, access: Access, stop: CancellationToken) -> Result<(), Fatal> {
-        let outcome = stop.run_until_cancelled(self.stay_connected(&access)).await;
-        self.pool.close().await;
-        outcome.map_or(Ok(()), Err)
-    }
-
-    async fn stay_connected(&self, access: &Access) -> Fatal {
-        let mut last_complaint = String::new();
-        loop {
-            let status = match access.connect().await {
-                Ok(connection) => self.session(WorkClient::new(connection), &access.url).await,
-                Err(fatal @ Fatal::BadInput(_)) => return fatal,
-                Err(fatal) => Status::unavailable(fatal.to_string()),
-            };
-            if matches!(status.code(), Code::Unauthenticated | Code::FailedPrecondition) {
-                return status.into();
-            }
-            if status.message() != last_complaint {
-                tracing::warn!("{}; trying again", status.message());
-                last_complaint = status.message().to_owned();
-            }
-            self.pool.drop_idle(None);
-            tokio::time::sleep(RECONNECT_PAUSE).await;
-        }
-    }
-
-    /// Returns why the stream ended. Its jobs end with it, since their leases have.
-    async fn session(&self, client: WorkClient<factory_common::access::Connection>, url: &str) -> Status {
+impl Session<'_> {
+    pub async fn run(self, client: WorkClient<Connection>, url: &str) -> Parting {
         let (outbox, outgoing) = mpsc::unbounded_channel();
-        let hello = wire::Hello { name: self.name.clone(), slots: self.slots, version: wire::VERSION.to_owned() };
-        let _ = outbox.send(FromWorker { attempt: String::new(), body: Some(from_worker::Body::Hello(hello)) });
+        let _ = outbox.send(about_worker(from_worker::Body::Hello(self.hello.clone())));
         let mut client = client.max_decoding_message_size(wire::MESSAGE_LIMIT);
         let mut incoming = match client.join(UnboundedReceiverStream::new(outgoing)).await {
             Ok(response) => response.into_inner(),
-            Err(status) => return status,
+            Err(status) => return Parting::Broken(status),
         };
+        let parting = self.converse(&outbox, &mut incoming, url).await;
+        if !matches!(parting, Parting::Broken(_)) {
+            // Leaving without a word would count against the tasks that are handed back.
+            let _ = outbox.send(about_worker(from_worker::Body::Drain(wire::Drain {})));
+            drop(outbox);
+            let closed = async { while let Ok(Some(_)) = incoming.message().await {} };
+            let _ = tokio::time::timeout(FAREWELL_LIMIT, closed).await;
+        }
+        parting
+    }
 
-        let mut running = JoinSet::new();
+    async fn converse(&self, outbox: &Outbox, incoming: &mut Streaming<ToWorker>, url: &str) -> Parting {
+        let (mut running, mut is_draining, engine_down) = (JoinSet::new(), false, CancellationToken::new());
         let mut jobs: HashMap<String, (AbortHandle, mpsc::UnboundedSender<answer::Outcome>)> = HashMap::new();
         loop {
-            let ToWorker { attempt, body } = match incoming.message().await {
-                Ok(Some(message)) => message,
-                Ok(None) => return Status::unavailable("the coordinator closed the stream"),
-                Err(status) => return status,
+            let ToWorker { attempt, body } = tokio::select! {
+                () = self.stop.now.cancelled() => return Parting::Stopped,
+                () = engine_down.cancelled() => return Parting::EngineDown,
+                () = self.stop.drain.cancelled(), if !is_draining => {
+                    tracing::info!("draining: {} tasks to finish", jobs.len());
+                    is_draining = true;
+                    let _ = outbox.send(about_worker(from_worker::Body::Drain(wire::Drain {})));
+                    continue;
+                }
+                Some(ended) = running.join_next() => {
+                    ended.ok().and_then(|attempt| jobs.remove(&attempt));
+                    continue;
+                }
+                message = incoming.message() => match message {
+                    Ok(Some(message)) => message,
+                    Ok(None) => return Parting::Broken(Status::unavailable("the coordinator closed the stream")),
+                    Err(status) => return Parting::Broken(status),
+                },
             };
-            while let Some(ended) = running.try_join_next() {
-                ended.ok().and_then(|attempt| jobs.remove(&attempt));
-            }
             match body {
-                Some(to_worker::Body::Welcome(_)) => tracing::info!("{} joined {url}", self.name),
+                Some(to_worker::Body::Welcome(_)) => {
+                    self.joined.send_replace(true);
+                    tracing::info!("{} joined {url}", self.hello.name);
+                }
                 Some(to_worker::Body::Job(job)) => {
                     let (answer_box, answers) = mpsc::unbounded_channel();
                     let line = Line { attempt: attempt.clone(), outbox: outbox.clone(), answers };
-                    jobs.insert(attempt, (running.spawn(work(job, line, self.pool.clone())), answer_box));
+                    let work = work(job, line, self.pool.clone(), self.engine.clone(), engine_down.clone());
+                    jobs.insert(attempt, (running.spawn(work), answer_box));
                 }
                 Some(to_worker::Body::Answer(wire::Answer { outcome: Some(outcome) })) => {
                     jobs.get(&attempt).map(|(_, answer_box)| answer_box.send(outcome));
                 }
                 Some(to_worker::Body::Revoke(_)) => jobs.remove(&attempt).iter().for_each(|(job, _)| job.abort()),
                 Some(to_worker::Body::RunStopped(run)) => self.pool.drop_idle(Some(&run)),
+                Some(to_worker::Body::Drained(_)) => return Parting::Stopped,
                 Some(to_worker::Body::Answer(_)) | None => {
-                    return Status::internal("the coordinator sent an empty message");
+                    return Parting::Broken(Status::internal("the coordinator sent an empty message"));
                 }
             }
         }
     }
 }
 
-/// Always tells the coordinator how the job ended, or its lease would be held for ever.
-async fn work(job: wire::Job, mut line: Line, pool: Arc<Pool>) -> String {
+fn about_worker(body: from_worker::Body) -> FromWorker {
+    FromWorker { attempt: String::new(), body: Some(body) }
+}
+
+/// Always tells the coordinator how the job ended, or its lease would be held for ever; unless the engine
+/// is down, which ends the stream and every lease with it.
+async fn work(
+    job: wire::Job,
+    mut line: Line,
+    pool: Arc<Pool>,
+    engine: Engine,
+    engine_down: CancellationToken,
+) -> String {
     tracing::info!(run = job.run, task = job.task, "started");
+    let span = Span::under(&job.span, format!("work {}", job.task));
     let attempt = async {
-        let job = Job::parse(line.attempt.clone(), job)?;
+        let job = Job::parse(line.attempt.clone(), wire::Job { span: span.id(), ..job })?;
         anyhow::Ok(fix_loop::run(&job, &pool, &mut line).await?)
     };
-    let ending = match std::panic::AssertUnwindSafe(attempt).catch_unwind().await {
-        Ok(Ok(report)) => from_worker::Body::Report(report),
-        Ok(Err(fault)) => from_worker::Body::Fault(fault.to_string()),
-        Err(_) => from_worker::Body::Fault("the worker panicked; see its log".to_owned()),
+    let fault = match std::panic::AssertUnwindSafe(attempt).catch_unwind().await {
+        Ok(Ok(report)) => {
+            line.send(from_worker::Body::Report(report));
+            return line.attempt;
+        }
+        Ok(Err(fault)) => fault.to_string(),
+        Err(_) => "the worker panicked; see its log".to_owned(),
     };
-    line.send(ending);
+    span.fail("fault");
+    match engine.ping().await {
+        Ok(()) => line.send(from_worker::Body::Fault(fault)),
+        Err(_) => engine_down.cancel(),
+    }
     line.attempt
 }

@@ -107,6 +107,11 @@ impl Stack {
         format!("factory-{}:{}", self.manifest.name, self.image_context().digest().short())
     }
 
+    /// Those of its services, then its own.
+    pub fn images(&self) -> impl Iterator<Item = String> {
+        self.manifest.services.iter().filter_map(|service| service.image.clone()).chain([self.image()])
+    }
+
     /// The files that the sandbox image is built from.
     pub fn image_context(&self) -> Tree {
         self.files.filtered(|path| path == "Dockerfile" || self.manifest.sandbox.context.iter().any(|p| p == path))

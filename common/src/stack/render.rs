@@ -7,6 +7,9 @@ use super::{Stack, StackError, paths};
 use crate::Tree;
 use crate::plan::Plan;
 
+/// Prompts and packs come from users, and one that loops must not hold a coordinator for ever.
+const FUEL: u64 = 20_000_000;
+
 impl Stack {
     /// The whole app, with a stub for each slice.
     pub fn render(&self, plan: &Plan) -> Result<Tree, StackError> {
@@ -57,6 +60,7 @@ pub fn template_environment() -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.set_fuel(Some(FUEL));
     environment.set_trim_blocks(true);
     environment.set_lstrip_blocks(true);
     environment.set_keep_trailing_newline(true);

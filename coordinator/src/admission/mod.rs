@@ -5,6 +5,7 @@ mod wishes;
 
 use factory_common::program::{Fatal, printable};
 use factory_common::stack::Stack;
+use factory_common::telemetry::Span;
 use factory_common::wire::{self, MAX_TEXT_BYTES, Submission};
 use factory_common::{Digest, Tree};
 use factory_providers::ErrorKind;
@@ -81,7 +82,11 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
             return Err(Fatal::BadInput(format!("the PRD is too long for {model}: {why}")));
         }
     }
-    let record = Record::new(id, inputs.save(store).await.map_err(Fatal::unavailable)?, limits, Timestamp::now());
+    let stored = inputs.save(&store.blobs(&id)).await.map_err(Fatal::unavailable)?;
+    // The root ends at once, so that a run is a whole trace while it goes, and after any restart.
+    let root = Span::root("run");
+    root.set("factory.run", id.clone()).set("factory.stack", inputs.stack.manifest.name.clone());
+    let record = Record { span: root.id(), ..Record::new(id, stored, limits, Timestamp::now()) };
     let (stack, replay) = (inputs.stack.manifest.name.clone(), matches!(inputs.source, Source::Replay(_)));
     Ok(Record { name: title, stack, stack_reason, model, replay, ..record })
 }

@@ -1,51 +1,59 @@
-//! The gRPC services, behind one token.
+//! The gRPC services, each behind its own token.
 
+mod guard;
 mod runs;
 mod work;
 
 use std::sync::Arc;
 
-use factory_common::access::KEEPALIVE;
+use factory_common::access::{Doorplate, Holder, PING_AFTER, PING_LIMIT};
+use factory_common::monitor::health_service;
 use factory_common::wire::MESSAGE_LIMIT;
 use factory_common::wire::runs_server::RunsServer;
 use factory_common::wire::work_server::WorkServer;
 use futures_util::stream::BoxStream;
-use subtle::ConstantTimeEq;
+use guard::Guard;
 use tokio::net::TcpListener;
 use tonic::service::interceptor::InterceptedService;
-use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
-use tonic::{Request, Response, Status};
+use tonic::transport::{Identity, Server, ServerTlsConfig};
+use tonic::{Response, Status};
 
 use crate::Services;
+use crate::scheduler::Stopping;
 
 type Answered<T> = Result<Response<T>, Status>;
 type Streamed<T> = BoxStream<'static, Result<T, Status>>;
 
 struct Api(Arc<Services>);
 
-pub async fn serve(
+pub fn serve(
     services: Arc<Services>,
     listener: TcpListener,
-    token: String,
-) -> Result<(), tonic::transport::Error> {
-    let expected = format!("Bearer {token}");
-    let authenticate = move |request: Request<()>| {
-        let offered = request.metadata().get("authorization").map_or(&[][..], |value| value.as_bytes());
-        match bool::from(offered.ct_eq(expected.as_bytes())) {
-            true => Ok(request),
-            false => Err(Status::unauthenticated("the coordinator refused the token; check FACTORY_TOKEN")),
-        }
-    };
+    plate: &Doorplate,
+    tls: Option<Identity>,
+) -> Result<impl Future<Output = Result<(), tonic::transport::Error>> + use<>, tonic::transport::Error> {
+    let guard = |admits| Guard::new([plate.user.clone(), plate.worker.clone()], admits);
+    let health = health_service(services.healthy.subscribe());
     let runs = RunsServer::new(Api(services.clone())).max_decoding_message_size(MESSAGE_LIMIT);
     let work = WorkServer::new(Api(services)).max_decoding_message_size(MESSAGE_LIMIT);
-    Server::builder()
-        .http2_keepalive_interval(Some(KEEPALIVE))
-        .http2_keepalive_timeout(Some(KEEPALIVE * 2))
-        .add_service(InterceptedService::new(runs, authenticate.clone()))
-        .add_service(InterceptedService::new(work, authenticate))
-        .serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true)))
-        .await
+    let mut server =
+        Server::builder().http2_keepalive_interval(Some(PING_AFTER)).http2_keepalive_timeout(Some(PING_LIMIT));
+    if let Some(identity) = tls {
+        server = server.tls_config(ServerTlsConfig::new().identity(identity).timeout(PING_LIMIT))?;
+    }
+    Ok(server
+        .add_service(InterceptedService::new(runs, guard(&[Holder::User])))
+        .add_service(InterceptedService::new(work, guard(&[Holder::Worker])))
+        .add_service(InterceptedService::new(health, guard(&[Holder::User, Holder::Worker])))
+        .serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))))
+}
+
+/// ABORTED tells a client to try again, since this coordinator's successor will answer.
+impl From<Stopping> for Status {
+    fn from(stopping: Stopping) -> Self {
+        Self::aborted(stopping.to_string())
+    }
 }
 
 fn unavailable(cause: impl std::fmt::Display) -> Status {

@@ -13,12 +13,35 @@ use super::{Answered, Api, Streamed, unavailable};
 use crate::gateway::Recording;
 use crate::inputs::Inputs;
 use crate::schedule::{Floor, Run, State};
+use crate::scheduler::Stopping;
 use crate::store::Store;
 use crate::{admission, assembly, resumption};
 
 const CHUNK_BYTES: usize = 1 << 20;
 
+fn full_id(floor: &Floor, prefix: String) -> Result<String, Status> {
+    match floor.run(&prefix) {
+        Some(_) => Ok(prefix),
+        None => wire::find_run(&prefix, floor.runs().map(|run| run.record.id.as_str())).map(str::to_owned),
+    }
+}
+
+/// A run that is going already, as when a submission is repeated, needs no room.
+fn require_room(floor: &Floor, id: &str, most: usize) -> Result<(), Status> {
+    if floor.runs_going() < most || floor.run(id).is_some_and(|run| run.record.state == State::Running) {
+        return Ok(());
+    }
+    Err(Status::resource_exhausted(format!(
+        "the coordinator has {most} runs going, which is its --max-runs; try again later"
+    )))
+}
+
 impl Api {
+    async fn require_room(&self, id: &str) -> Result<(), Status> {
+        let (id, most) = (id.to_owned(), self.0.max_runs);
+        self.0.scheduler.apply(move |floor| require_room(floor, &id, most)).await?
+    }
+
     /// Finds the run that `prefix` names, lets `change` act on it, and gives `view` of the result.
     async fn with_run<R: Send + 'static>(
         &self,
@@ -27,19 +50,16 @@ impl Api {
         view: fn(&Run) -> R,
     ) -> Result<R, Status> {
         let event = move |floor: &mut Floor| {
-            let id = match floor.run(&prefix) {
-                Some(_) => prefix,
-                None => wire::find_run(&prefix, floor.runs().map(|run| run.record.id.as_str()))?.to_owned(),
-            };
+            let id = full_id(floor, prefix)?;
             change(floor, &id);
             floor.run(&id).map(view).ok_or_else(|| Status::not_found(id))
         };
-        self.0.scheduler.apply(event).await.map_err(unavailable)?
+        self.0.scheduler.apply(event).await?
     }
 
     async fn load(&self, prefix: String) -> Result<(Run, Inputs), Status> {
         let run = self.with_run(prefix, |_, _| {}, Run::clone).await?;
-        let inputs = Inputs::load(&self.0.store, run.record.inputs).await.map_err(unavailable)?;
+        let inputs = Inputs::load(&self.0.store.blobs(&run.record.id), run.record.inputs).await.map_err(unavailable)?;
         Ok((run, inputs))
     }
 }
@@ -52,15 +72,18 @@ impl Runs for Api {
     type FetchTranscriptStream = Streamed<Chunk>;
 
     async fn submit(&self, request: Request<wire::Submission>) -> Answered<RunSummary> {
+        // Once before the work of admission, and again with it, since others are admitted meanwhile.
+        self.require_room(&request.get_ref().id).await?;
         let record = admission::admit(request.into_inner(), &self.0).await?;
-        let id = record.id.clone();
-        self.0.scheduler.tell(move |floor| floor.admit(record, Vec::new()));
+        let (id, most) = (record.id.clone(), self.0.max_runs);
+        let admit =
+            move |floor: &mut Floor| require_room(floor, &record.id, most).map(|()| floor.admit(record, Vec::new()));
+        self.0.scheduler.apply(admit).await??;
         self.with_run(id, |_, _| {}, Run::summary).await.map(Response::new)
     }
 
     async fn list(&self, _: Request<ListRequest>) -> Answered<RunList> {
-        let runs =
-            self.0.scheduler.apply(|floor| floor.runs().map(Run::summary).collect()).await.map_err(unavailable)?;
+        let runs = self.0.scheduler.apply(|floor| floor.runs().map(Run::summary).collect()).await?;
         Ok(Response::new(RunList { runs }))
     }
 
@@ -80,7 +103,7 @@ impl Runs for Api {
             let entries = api.0.store.log(&id, from).await.map_err(unavailable)?;
             let more = follow && summary.state() == RunState::Running;
             if more && entries.is_empty() {
-                commits.changed().await.map_err(unavailable)?;
+                commits.changed().await.map_err(|_| Stopping)?;
             }
             let next = more.then_some((api, commits, id, from + entries.len() as u64));
             Ok(Some((stream::iter(entries).map(Ok), next)))
@@ -91,6 +114,7 @@ impl Runs for Api {
     async fn resume(&self, request: Request<ResumeRequest>) -> Answered<RunSummary> {
         let request = request.into_inner();
         let (run, inputs) = self.load(request.id.clone()).await?;
+        self.require_room(&run.record.id).await?;
         let revision = resumption::revise(&self.0, &run, inputs, request).await?;
         self.0.gateway.pacing.revive(&run.record.id);
         self.with_run(run.record.id, |floor, id| floor.resume(id, revision), Run::summary).await.map(Response::new)
@@ -102,9 +126,27 @@ impl Runs for Api {
             .map(Response::new)
     }
 
+    async fn remove(&self, request: Request<RunRef>) -> Answered<RunSummary> {
+        let remove = |floor: &mut Floor| {
+            let id = full_id(floor, request.into_inner().id)?;
+            floor.remove(&id).ok_or_else(|| Status::invalid_argument(format!("run {id} is going; cancel it first")))
+        };
+        let removed = self.0.scheduler.apply(remove).await??;
+        self.0.gateway.pacing.revive(&removed.record.id);
+        Ok(Response::new(removed.summary()))
+    }
+
+    async fn workers(&self, _: Request<ListRequest>) -> Answered<wire::Fleet> {
+        let workers = self.0.scheduler.apply(|floor| floor.fleet()).await?;
+        Ok(Response::new(wire::Fleet { workers }))
+    }
+
     async fn fetch_repository(&self, request: Request<RunRef>) -> Answered<Self::FetchRepositoryStream> {
         let (run, inputs) = self.load(request.into_inner().id).await?;
-        assembly::repository(&self.0.store, &run, &inputs).await.map(|bytes| chunked(&bytes)).map_err(unavailable)
+        assembly::repository(&self.0.store.blobs(&run.record.id), &run, &inputs)
+            .await
+            .map(|bytes| chunked(&bytes))
+            .map_err(unavailable)
     }
 
     async fn fetch_recording(&self, request: Request<RunRef>) -> Answered<Self::FetchRecordingStream> {
@@ -120,9 +162,9 @@ impl Runs for Api {
 }
 
 async fn transcript(store: &Store, run: &str) -> anyhow::Result<Tree> {
-    let mut files = Tree::default();
+    let (mut files, blobs) = (Tree::default(), store.blobs(run));
     for call in store.calls(run).await? {
-        let parts: Vec<String> = try_join_all(call.prompt.iter().map(|part| store.json(*part))).await?;
+        let parts: Vec<String> = try_join_all(call.prompt.iter().map(|part| blobs.json(*part))).await?;
         files.add(call.file_name("prompt"), parts.join("\n"))?;
         files.add(call.file_name("reply"), &call.text)?;
     }

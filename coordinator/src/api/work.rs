@@ -9,6 +9,7 @@ use factory_common::wire::answer::Outcome;
 use factory_common::wire::work_server::Work;
 use factory_common::wire::{self, FromWorker, ToWorker, from_worker, to_worker};
 use futures_util::{FutureExt, StreamExt};
+use prost::Message;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_stream::wrappers::UnboundedReceiverStream;
@@ -18,7 +19,7 @@ use super::{Answered, Api, Streamed};
 use crate::attempt::Attempt;
 use crate::gateway::NoReply;
 use crate::jobs::Commission;
-use crate::schedule::{Assignment, Venue};
+use crate::schedule::{self, Assignment, Venue};
 use crate::scheduler::Order;
 use crate::{Services, gate};
 
@@ -41,12 +42,6 @@ impl Work for Api {
         let Some(FromWorker { body: Some(from_worker::Body::Hello(hello)), .. }) = incoming.message().await? else {
             return Err(Status::invalid_argument("a worker must say hello first"));
         };
-        if hello.version != wire::VERSION {
-            let (theirs, ours) = (hello.version, wire::VERSION);
-            return Err(Status::failed_precondition(format!(
-                "the worker is version {theirs} and the coordinator {ours}; they must match"
-            )));
-        }
         let (outbox, outgoing) = mpsc::unbounded_channel();
         tokio::spawn(session(self.0.clone(), hello, incoming, Outbox(outbox)));
         Ok(Response::new(UnboundedReceiverStream::new(outgoing).map(Ok).boxed()))
@@ -54,10 +49,11 @@ impl Work for Api {
 }
 
 async fn session(services: Arc<Services>, hello: wire::Hello, mut incoming: Streaming<FromWorker>, outbox: Outbox) {
-    let name = factory_common::program::printable(&hello.name);
-    tracing::info!("{name} joined with {} slots", hello.slots);
+    let short = |text: &str| factory_common::program::printable(text).chars().take(64).collect::<String>();
+    let (name, host) = (short(&hello.name), short(&hello.host));
+    tracing::info!("{name} on {host} joined with {} slots", hello.slots);
     outbox.send("", to_worker::Body::Welcome(wire::Welcome {}));
-    let mut membership = services.scheduler.join(name.clone(), Venue::Worker, hello.slots);
+    let mut membership = services.scheduler.join(wire::Hello { name: name.clone(), host, ..hello }, Venue::Worker);
     let (mut running, mut attempts) = (JoinSet::new(), HashMap::new());
     loop {
         tokio::select! {
@@ -72,9 +68,11 @@ async fn session(services: Arc<Services>, hello: wire::Hello, mut incoming: Stre
                     outbox.send(&attempt, to_worker::Body::Revoke(wire::Revoke {}));
                 }
                 Some(Order::RunStopped(run)) => outbox.send("", to_worker::Body::RunStopped(run)),
+                Some(Order::Drained) => outbox.send("", to_worker::Body::Drained(wire::Drain {})),
                 None => break,
             },
             message = incoming.message() => match message {
+                Ok(Some(FromWorker { body: Some(from_worker::Body::Drain(_)), .. })) => membership.drain(),
                 Ok(Some(FromWorker { attempt, body: Some(body) })) => {
                     if let Some((inbox, _)) = attempts.get(&attempt) {
                         let _ = inbox.send(body);
@@ -97,8 +95,12 @@ async fn oversee(
 ) -> String {
     let token = assignment.attempt.clone();
     let conversation = async {
-        let (commission, job) =
-            Commission::prepare(&services.store, Attempt::load(&services.store, assignment).await?).await?;
+        let (commission, job) = Commission::prepare(Attempt::load(&services.store, assignment).await?).await?;
+        // Sending it would break the stream, and with it every other job of this worker's.
+        if job.encoded_len() > wire::MESSAGE_LIMIT - 1024 {
+            let limit = wire::MESSAGE_LIMIT >> 20;
+            return Ok(schedule::Outcome::failed(format!("the app and its pack are over the limit of {limit} MB")));
+        }
         outbox.send(&token, to_worker::Body::Job(job));
         loop {
             match messages.recv().await {
@@ -111,10 +113,12 @@ async fn oversee(
                     services.scheduler.tell(move |floor| floor.report_progress(&token, text));
                 }
                 Some(from_worker::Body::Report(report)) => {
-                    return Ok(gate::judge(&services.store, &commission, report).await?);
+                    return Ok(commission.attempt.conclude(gate::judge(&commission, report).await?));
                 }
                 Some(from_worker::Body::Fault(cause)) => bail!(cause),
-                Some(from_worker::Body::Hello(_)) | None => bail!("the worker broke the protocol"),
+                Some(from_worker::Body::Hello(_) | from_worker::Body::Drain(_)) | None => {
+                    bail!("the worker broke the protocol")
+                }
             }
         }
     };

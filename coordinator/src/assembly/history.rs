@@ -14,7 +14,7 @@ use super::RECORDS;
 use crate::attempt::extend_plan;
 use crate::inputs::Inputs;
 use crate::schedule::{Kind, Run, Step, Task};
-use crate::store::Store;
+use crate::store::Blobs;
 use crate::workflow::Situation;
 
 /// The version of what is kept under `.factory/`.
@@ -43,7 +43,7 @@ fn put_json(tree: &mut Tree, name: &str, value: &impl Serialize) -> anyhow::Resu
 }
 
 impl History {
-    pub async fn of(store: &Store, run: &Run, inputs: &Inputs) -> anyhow::Result<Self> {
+    pub async fn of(blobs: &Blobs, run: &Run, inputs: &Inputs) -> anyhow::Result<Self> {
         let (mut history, situation) = (Self::default(), Situation::of(run));
         let in_final_tree = situation.layers();
         let mut records = Tree::default();
@@ -60,7 +60,7 @@ impl History {
                 |slice| situation.slice(slice).is_some_and(|s| s.in_app) || in_final_tree.contains(&task.name());
             let kept = outcome.accepted && step.slice().is_none_or(belongs);
             if let Some(digest) = outcome.evidence {
-                let evidence: Evidence = store.json(digest).await?;
+                let evidence: Evidence = blobs.json(digest).await?;
                 put_json(
                     if kept { &mut records } else { &mut history.failed_evidence },
                     &format!("evidence/{step}"),
@@ -70,13 +70,13 @@ impl History {
             }
             let Some(subject) = subject(step).filter(|_| kept) else { continue };
             if let Some(digest) = outcome.files {
-                let files = store.tree(digest).await?;
+                let files = blobs.tree(digest).await?;
                 if task.is(Kind::Examine) {
                     frozen_tests.extend(files.iter().map(|(path, content)| (path.to_string(), Digest::of(content))));
                 }
                 layers.insert(format!("{}:{}", step.subject, task.instructions.test_file), files);
             }
-            extend_plan(store, &mut history.plan, step, outcome).await?;
+            extend_plan(blobs, &mut history.plan, step, outcome).await?;
             put_json(
                 &mut records,
                 "app",
@@ -91,7 +91,7 @@ impl History {
 
         let last_check = history.last_check.as_ref().and_then(|(step, _)| run.graph.get(&step.to_string()));
         if let Some(digest) = last_check.and_then(|task| task.outcome()?.screenshots) {
-            for (name, picture) in store.tree(digest).await?.iter() {
+            for (name, picture) in blobs.tree(digest).await?.iter() {
                 history.screenshots.add(format!("{RECORDS}/screenshots/{name}"), picture)?;
             }
         }
@@ -100,7 +100,7 @@ impl History {
             let mut files = Tree::default();
             for part in situation.below(standing.name()).into_iter().chain([standing]) {
                 for digest in part.tests.values().copied().chain(part.code).filter_map(Task::files) {
-                    files = files.overlaid(&store.tree(digest).await?);
+                    files = files.overlaid(&blobs.tree(digest).await?);
                 }
             }
             history.attempts.insert(standing.name().to_owned(), files);

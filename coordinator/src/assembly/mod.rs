@@ -15,7 +15,7 @@ use crate::Services;
 use crate::attempt::Attempt;
 use crate::inputs::Inputs;
 use crate::schedule::{Kind, Outcome, Run, State};
-use crate::store::Store;
+use crate::store::Blobs;
 
 /// The factory's own files in an app's repository. Everything outside it is the source tree.
 const RECORDS: &str = ".factory";
@@ -28,15 +28,15 @@ fn source_of(tree: &Tree) -> Tree {
 pub async fn assemble(services: &Services, attempt: &Attempt) -> anyhow::Result<Outcome> {
     let id = attempt.assignment.run.id.clone();
     let run = services.scheduler.apply(move |floor| floor.run(&id).cloned()).await?.context("the run is gone")?;
-    let history = History::of(&services.store, &run, &attempt.inputs).await?;
+    let history = History::of(&attempt.blobs, &run, &attempt.inputs).await?;
     let source = source_of(&history.head());
     let detail = format!("{} files in {} commits", source.paths().count(), history.commits.len());
-    Ok(Outcome { files: Some(services.store.put_tree(&source).await?), ..Outcome::accepted(detail) })
+    Ok(Outcome { files: Some(attempt.blobs.put_tree(&source).await?), ..Outcome::accepted(detail) })
 }
 
 /// The repository as the run stands, as a `git fast-import` stream.
-pub async fn repository(store: &Store, run: &Run, inputs: &Inputs) -> anyhow::Result<Vec<u8>> {
-    let history = History::of(store, run, inputs).await?;
+pub async fn repository(blobs: &Blobs, run: &Run, inputs: &Inputs) -> anyhow::Result<Vec<u8>> {
+    let history = History::of(blobs, run, inputs).await?;
     let mut head = history.head();
     if run.record.state == State::Verified {
         let checked = history.last_check.as_ref().filter(|(step, _)| step.kind == Kind::FinalCheck);

@@ -13,10 +13,10 @@ pub use self_test::{SelfTest, self_test};
 
 use crate::jobs::{Commission, placed};
 use crate::schedule::{Kind, Outcome, Sequel};
-use crate::store::{Store, StoreError};
+use crate::store::StoreError;
 
-pub async fn judge(store: &Store, commission: &Commission, report: Report) -> Result<Outcome, StoreError> {
-    let (job, step) = (&commission.job, commission.attempt.step());
+pub async fn judge(commission: &Commission, report: Report) -> Result<Outcome, StoreError> {
+    let (job, step, blobs) = (&commission.job, commission.attempt.step(), &commission.attempt.blobs);
     let red = |failures: &[Failure]| {
         let gave_up = if report.gave_up.is_empty() { String::new() } else { format!("{}; ", report.gave_up) };
         Outcome::failed(gave_up + &Failure::headline(failures))
@@ -25,10 +25,10 @@ pub async fn judge(store: &Store, commission: &Commission, report: Report) -> Re
         Err(refusal) if refusal.rule == "no-evidence" && !report.gave_up.is_empty() => Outcome::failed(&report.gave_up),
         Err(refusal) => red(&[refusal]),
         Ok(Authentic { files, evidence, screenshots, failures }) => Outcome {
-            screenshots: if screenshots.is_empty() { None } else { Some(store.put_tree(&screenshots).await?) },
-            files: if job.owned.is_empty() { None } else { Some(store.put_tree(&files).await?) },
-            evidence: Some(store.put_json(&evidence).await?),
-            plan: if step.kind == Kind::Freeze { Some(store.put_json(&commission.plan).await?) } else { None },
+            screenshots: if screenshots.is_empty() { None } else { Some(blobs.put_tree(&screenshots).await?) },
+            files: if job.owned.is_empty() { None } else { Some(blobs.put_tree(&files).await?) },
+            evidence: Some(blobs.put_json(&evidence).await?),
+            plan: if step.kind == Kind::Freeze { Some(blobs.put_json(&commission.plan).await?) } else { None },
             blocker: blocker(commission, &evidence, &failures),
             sequel: if step.checks_whole_app() { blame(commission, &evidence, &failures) } else { Sequel::None },
             ..if failures.is_empty() { Outcome::accepted(proven(job, &evidence)) } else { red(&failures) }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use factory_providers::{ErrorKind, Profile, Request};
 
 use super::ladders::{Ladders, Tier};
-use super::{Call, Gateway, NoReply, Question, interrupted};
+use super::{Call, Gateway, NoReply, Question, interrupted, spans};
 use crate::prompts::Prompt;
 use crate::schedule::{Amount, Payer, Reservation, State};
 
@@ -73,7 +73,7 @@ impl Gateway {
         let (tokens_in, tokens_out) = (estimated_tokens(prompt), u64::from(max_output));
         let most =
             Amount { microusd: profile.price.ceiling(tokens_in, tokens_out), tokens: tokens_in + tokens_out, turns: 1 };
-        let kept = self.keep(prompt).await?;
+        let kept = self.keep(payer, prompt).await?;
 
         for tries in 1.. {
             let lead = self.pacing.take_turn(model, self.providers.needs_cache_leader(model).then_some(prompt)).await;
@@ -81,6 +81,7 @@ impl Gateway {
                 return Ok(Err(Miss::Dead(why)));
             }
             let time_left = self.reserve(payer, most).await?;
+            let span = spans::begin(question, &model.to_string(), prompt);
             let error =
                 match tokio::time::timeout(time_left, self.providers.complete(model, &request, || drop(lead))).await {
                     Ok(Ok(reply)) => {
@@ -94,15 +95,18 @@ impl Gateway {
                             (payer.task.clone(), question.round, payer.role, model.to_string());
                         let call =
                             Call { task, round, role, model, stop: reply.stop, usage, prompt: kept, text: reply.text };
+                        spans::end(span, &call, used.microusd);
                         return self.charge(payer, most, used, Some(call.clone())).await.map(|()| Ok(call));
                     }
                     Ok(Err(error)) => error,
                     // The next reservation says which limit on time this was.
                     Err(_) => {
+                        span.fail("timeout");
                         self.charge(payer, most, most, None).await?;
                         continue;
                     }
                 };
+            span.fail("provider_error");
             let used = if error.may_be_billed() { Amount { turns: 0, ..most } } else { Amount::default() };
             self.charge(payer, most, used, None).await?;
             match error.kind() {

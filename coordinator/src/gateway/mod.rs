@@ -5,8 +5,10 @@ mod calling;
 mod ladders;
 mod pacing;
 mod recording;
+mod spans;
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub use calling::room_for_reply;
@@ -79,6 +81,8 @@ pub struct Question {
     /// The same question with less and less context.
     pub prompts: Vec<Prompt>,
     pub inputs: Arc<Inputs>,
+    /// Its attempt's.
+    pub span: String,
 }
 
 type Pending = Shared<BoxFuture<'static, Result<Call, NoReply>>>;
@@ -88,15 +92,27 @@ pub struct Gateway {
     scheduler: Scheduler,
     store: Store,
     pub pacing: Pacing,
+    /// Once set, no call is begun: it would be cut off, and paid for again.
+    is_closing: AtomicBool,
     in_flight: Mutex<HashMap<(String, String), Pending>>,
 }
 
 impl Gateway {
     pub fn new(providers: Providers, scheduler: Scheduler, store: Store) -> Arc<Self> {
-        Arc::new(Self { providers, scheduler, store, pacing: Pacing::default(), in_flight: Mutex::default() })
+        Arc::new(Self {
+            providers,
+            scheduler,
+            store,
+            pacing: Pacing::default(),
+            is_closing: false.into(),
+            in_flight: Mutex::default(),
+        })
     }
 
     pub async fn ask(self: &Arc<Self>, question: Question) -> Result<Call, NoReply> {
+        if self.is_closing.load(Ordering::Relaxed) {
+            return std::future::pending().await;
+        }
         let key = (question.payer.run.clone(), Call::key(&question.payer.task, question.round));
         let start = || {
             let (gateway, key) = (self.clone(), key.clone());
@@ -109,6 +125,10 @@ impl Gateway {
         };
         let pending = locked(&self.in_flight).entry(key.clone()).or_insert_with(start).clone();
         pending.await
+    }
+
+    pub fn close(&self) {
+        self.is_closing.store(true, Ordering::Relaxed);
     }
 
     /// Waits until every call that has been made is journaled.
@@ -130,15 +150,17 @@ impl Gateway {
             let reason = format!("the run diverged from its recording, which has no reply {round} for {}", payer.task);
             return Err(self.stop(&payer.run, State::Unverified(reason)).await);
         };
-        let call = Call { prompt: self.keep(&question.prompts[0]).await?, ..call.clone() };
+        let call = Call { prompt: self.keep(payer, &question.prompts[0]).await?, ..call.clone() };
+        let span = spans::begin(question, &call.model, &question.prompts[0]);
+        span.set("factory.replay", true);
+        spans::end(span, &call, 0);
         self.charge(payer, Amount::default(), Amount::default(), Some(call.clone())).await.map(|()| call)
     }
 
     /// Parts are stored apart, so what prompts share is stored once.
-    async fn keep(&self, prompt: &Prompt) -> Result<Vec<Digest>, NoReply> {
-        futures_util::future::try_join_all(prompt.parts().map(|part| self.store.put_json(part)))
-            .await
-            .map_err(interrupted)
+    async fn keep(&self, payer: &Payer, prompt: &Prompt) -> Result<Vec<Digest>, NoReply> {
+        let blobs = self.store.blobs(&payer.run);
+        futures_util::future::try_join_all(prompt.parts().map(|part| blobs.put_json(part))).await.map_err(interrupted)
     }
 
     async fn charge(&self, payer: &Payer, reserved: Amount, used: Amount, call: Option<Call>) -> Result<(), NoReply> {

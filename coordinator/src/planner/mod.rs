@@ -67,11 +67,11 @@ pub async fn outline(services: &Services, attempt: &Attempt) -> anyhow::Result<O
     let untestable = outline.requirements().filter(|requirement| requirement.untestable).count();
     let counts = format!("{untestable} untestable, {left_out} left out, {} assumed", outline.assumptions.len());
     let accepted = Outcome::accepted(format!("{all} requirements in {}; {counts}", names.join(", ")));
-    Ok(Outcome { plan: Some(services.store.put_json(&outline).await?), sequel: Sequel::Slices(slices), ..accepted })
+    Ok(Outcome { plan: Some(attempt.blobs.put_json(&outline).await?), sequel: Sequel::Slices(slices), ..accepted })
 }
 
 pub async fn contract(services: &Services, attempt: &Attempt) -> anyhow::Result<Outcome> {
-    let plan = attempt.plan(&services.store).await?;
+    let plan = attempt.plan().await?;
     let slice = plan.outline.slice(&attempt.step().subject).context("the outline has no such slice")?;
     let (pack, role) =
         (&attempt.inputs.stack.manifest, if slice.side() == Side::Api { Role::Architect } else { Role::Designer });
@@ -90,7 +90,7 @@ pub async fn contract(services: &Services, attempt: &Attempt) -> anyhow::Result<
     Ok(match written {
         Ok(contract) => {
             let ids: Vec<&str> = slice.ids().map(String::as_str).collect();
-            Outcome { plan: Some(services.store.put_json(&contract?).await?), ..Outcome::accepted(ids.join(", ")) }
+            Outcome { plan: Some(attempt.blobs.put_json(&contract?).await?), ..Outcome::accepted(ids.join(", ")) }
         }
         Err(failed) => failed,
     })

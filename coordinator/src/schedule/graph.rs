@@ -1,6 +1,7 @@
 //! One run's tasks, and which of them may start. Work per change is proportional to the edges it touches.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
@@ -10,7 +11,8 @@ use super::task::{Stage, Task, Venue};
 #[derive(Clone, Default)]
 pub struct Graph {
     nodes: IndexMap<String, Node>,
-    ready: [VecDeque<usize>; 2],
+    /// By venue, the longest path first.
+    ready: [BTreeSet<(Reverse<u32>, usize)>; 2],
     unfinished: usize,
     running: usize,
     accepted: usize,
@@ -22,18 +24,34 @@ struct Node {
     task: Task,
     dependents: Vec<usize>,
     unmet: usize,
+    /// The weight of the longest chain of tasks that starts with this one.
+    path: u32,
 }
 
 impl Graph {
-    /// Adds a new or stored task after those it needs. No lease outlives its coordinator, so a task
+    /// Adds new or stored tasks, each after those it needs. No lease outlives its coordinator, so a task
     /// that was stored as running is ready again.
-    pub fn add(&mut self, mut task: Task) {
+    pub fn extend(&mut self, tasks: Vec<Task>) {
+        let first = self.nodes.len();
+        tasks.into_iter().for_each(|task| self.add(task));
+        for index in (first..self.nodes.len()).rev() {
+            let Node { task, dependents, unmet, .. } = &self.nodes[index];
+            let longest = dependents.iter().map(|&dependent| self.nodes[dependent].path).max().unwrap_or(0);
+            let (path, is_ready) = (task.step.weight() + longest, *unmet == 0 && !task.is_over());
+            self.nodes[index].path = path;
+            if is_ready {
+                self.make_ready(index);
+            }
+        }
+    }
+
+    fn add(&mut self, mut task: Task) {
         let index = self.nodes.len();
         task.account.write_off();
         let (mut unmet, mut broken_need) = (0, None);
         if task.is_over() {
             self.accepted += usize::from(task.is_accepted());
-            self.nodes.insert(task.step.to_string(), Node { task, dependents: Vec::new(), unmet });
+            self.nodes.insert(task.step.to_string(), Node { task, dependents: Vec::new(), unmet, path: 0 });
             return;
         }
         for name in &task.needs {
@@ -47,30 +65,33 @@ impl Graph {
             }
         }
         task.stage = Stage::Waiting;
-        self.nodes.insert(task.step.to_string(), Node { task, dependents: Vec::new(), unmet });
+        self.nodes.insert(task.step.to_string(), Node { task, dependents: Vec::new(), unmet, path: 0 });
         self.unfinished += 1;
         self.changed.insert(index);
-        match broken_need {
-            Some(because_of) => self.finish(index, Stage::Skipped { because_of }),
-            None if unmet == 0 => self.make_ready(index),
-            None => {}
+        if let Some(because_of) = broken_need {
+            self.finish(index, Stage::Skipped { because_of });
         }
     }
 
+    pub fn ready(&self, venue: Venue) -> usize {
+        self.ready[venue as usize].len()
+    }
+
     pub fn next_ready(&self, venue: Venue) -> Option<&Task> {
-        self.ready[venue as usize].front().map(|&index| &self.nodes[index].task)
+        self.ready[venue as usize].first().map(|&(_, index)| &self.nodes[index].task)
     }
 
     /// Starts the task that `next_ready` gave.
     pub fn start(&mut self, venue: Venue, attempt: String, worker: String) -> Option<usize> {
-        let index = self.ready[venue as usize].pop_front()?;
+        let (_, index) = self.ready[venue as usize].pop_first()?;
         self.set(index, Stage::Running { attempt, worker });
         Some(index)
     }
 
     pub fn make_ready(&mut self, index: usize) {
         self.set(index, Stage::Ready);
-        self.ready[self.nodes[index].task.step.venue() as usize].push_back(index);
+        let node = &self.nodes[index];
+        self.ready[node.task.step.venue() as usize].insert((Reverse(node.path), index));
     }
 
     /// Ends a task, which readies or skips those that wait for it.
@@ -116,11 +137,18 @@ impl Graph {
         self.tasks().next_back().map_or(0, |task| task.wave)
     }
 
-    /// Counts a lost attempt, and gives the total.
-    pub fn count_setback(&mut self, index: usize) -> u32 {
+    /// Counts an attempt that faulted on a worker, and gives the total.
+    pub fn count_fault(&mut self, index: usize, worker: String) -> usize {
         self.changed.insert(index);
-        self.nodes[index].task.setbacks += 1;
-        self.nodes[index].task.setbacks
+        self.nodes[index].task.faulted_on.push(worker);
+        self.nodes[index].task.faulted_on.len()
+    }
+
+    /// Counts a worker that was lost while it held the task, and gives the total.
+    pub fn count_death(&mut self, index: usize) -> u32 {
+        self.changed.insert(index);
+        self.nodes[index].task.deaths += 1;
+        self.nodes[index].task.deaths
     }
 
     /// The tasks that changed since this was last called, with their positions.

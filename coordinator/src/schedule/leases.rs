@@ -1,29 +1,39 @@
 //! Who is working on what. A task may be attempted many times and is settled once: only the token of
 //! its current attempt is heard.
 
-use std::cmp::Reverse;
-
 use factory_common::Digest;
+use factory_common::wire::{Blocker, Failure, Hello, WorkerSummary};
+use jiff::Timestamp;
 
 use super::run::{Record, State};
-use super::task::{Kind, Outcome, Stage, Task, Venue};
+use super::task::{Outcome, Stage, Task, Venue};
 use super::{Act, Floor};
 
-/// After this many lost attempts at one task the run pauses, since trying again is not helping.
-const MAX_SETBACKS: u32 = 4;
+/// After this many faults in one task the run pauses, since trying again is not helping.
+const MAX_FAULTS: usize = 4;
+/// The last two of these had no other task in hand.
+const MAX_DEATHS: u32 = 4;
 
 pub type WorkerId = u64;
 
 pub(super) struct Worker {
-    name: String,
-    venue: Venue,
-    free_slots: u32,
+    pub name: String,
+    host: String,
+    joined_at: Timestamp,
+    pub venue: Venue,
+    pub slots: u32,
+    pub busy: u32,
+    pub draining: bool,
+    /// Its one task is being tried alone.
+    pub has_suspect: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Lease {
     run: String,
     task: usize,
     worker: WorkerId,
+    worker_name: String,
 }
 
 /// All that is needed to carry out an attempt, without asking the scheduler again.
@@ -36,42 +46,89 @@ pub struct Assignment {
 }
 
 impl Floor {
-    pub fn join(&mut self, id: WorkerId, name: &str, venue: Venue, slots: u32) {
-        self.workers.insert(id, Worker { name: name.to_owned(), venue, free_slots: slots });
+    pub fn join(&mut self, id: WorkerId, Hello { name, slots, host }: Hello, venue: Venue) {
+        let worker =
+            Worker { name, host, joined_at: self.now, venue, slots, busy: 0, draining: false, has_suspect: false };
+        self.workers.insert(id, worker);
     }
 
+    pub fn drain(&mut self, id: WorkerId) {
+        let Some(worker) = self.workers.get_mut(&id) else { return };
+        worker.draining = true;
+        self.effects.acts.extend((worker.busy == 0).then_some(Act::Drained(id)));
+    }
+
+    /// A worker that said it was going is not taken to have been killed by its tasks.
     pub fn leave(&mut self, id: WorkerId) {
-        let Some(worker) = self.workers.remove(&id) else { return };
+        let Some(Worker { name, draining, .. }) = self.workers.remove(&id) else { return };
         for attempt in self.attempts_where(|lease| lease.worker == id) {
-            self.set_back(&attempt, &format!("{} was lost", worker.name));
+            let Some(lease) = self.leases.get(&attempt).cloned() else { continue };
+            let deaths = self.edit(&lease.run).filter(|_| !draining).map_or(0, |run| run.graph.count_death(lease.task));
+            if deaths >= MAX_DEATHS {
+                let task = self.runs[&lease.run].graph.at(lease.task).name();
+                self.settle(&attempt, deadly(task, &name));
+            } else {
+                self.requeue(&attempt, &format!("{name} {}", if draining { "left" } else { "was lost" }));
+            }
         }
+    }
+
+    pub fn fleet(&self) -> Vec<WorkerSummary> {
+        let describe = |(id, worker): (&WorkerId, &Worker)| {
+            let (name, host, joined_at) =
+                (worker.name.clone(), worker.host.clone(), format!("{:.3}", worker.joined_at));
+            (
+                *id,
+                WorkerSummary {
+                    name,
+                    host,
+                    joined_at,
+                    slots: worker.slots,
+                    draining: worker.draining,
+                    tasks: Vec::new(),
+                },
+            )
+        };
+        let mut fleet: std::collections::BTreeMap<_, _> =
+            self.workers.iter().filter(|(_, worker)| worker.venue == Venue::Worker).map(describe).collect();
+        for Lease { run, task, worker, .. } in self.leases.values() {
+            fleet
+                .entry(*worker)
+                .and_modify(|one| one.tasks.push(format!("{run}:{}", self.runs[run].graph.at(*task).step)));
+        }
+        fleet.into_values().collect()
     }
 
     /// False if the attempt has been superseded, in which case nothing changes.
     pub fn settle(&mut self, attempt: &str, outcome: Outcome) -> bool {
         let Some(lease) = self.release(attempt) else { return false };
-        let worker = self.workers.get(&lease.worker).map(|worker| worker.name.clone()).unwrap_or_default();
-        let text = format!("{}: {}", outcome.word(), outcome.detail);
-        self.note_task(&lease, text);
+        *self.totals.attempts.entry(outcome.word()).or_default() += 1;
+        self.note_task(&lease, format!("{}: {}", outcome.word(), outcome.detail));
         if let Some(run) = self.edit(&lease.run) {
-            run.graph.finish(lease.task, Stage::Settled { worker, outcome: Box::new(outcome) });
+            run.graph.finish(lease.task, Stage::Settled { worker: lease.worker_name, outcome: Box::new(outcome) });
         }
         self.advance(&lease.run);
         true
     }
 
-    /// The attempt was lost through no fault of the code: the task goes back in the queue.
+    /// The attempt faulted through no fault of the code: the task goes back in the queue.
     pub fn set_back(&mut self, attempt: &str, cause: &str) {
-        let Some(lease) = self.revoke(attempt) else { return };
-        self.note_task(&lease, format!("back in the queue: {cause}"));
-        if self.edit(&lease.run).is_some_and(|run| run.graph.count_setback(lease.task) % MAX_SETBACKS == 0) {
-            self.stop(&lease.run, State::Paused(format!("a task was lost {MAX_SETBACKS} times: {cause}")));
+        let Some(Lease { run, task, worker_name, .. }) = self.requeue(attempt, cause) else { return };
+        if self.edit(&run).is_some_and(|run| run.graph.count_fault(task, worker_name) % MAX_FAULTS == 0) {
+            self.stop(&run, State::Paused(format!("a task was lost {MAX_FAULTS} times: {cause}")));
         }
     }
 
+    fn requeue(&mut self, attempt: &str, cause: &str) -> Option<Lease> {
+        let lease = self.revoke(attempt)?;
+        *self.totals.attempts.entry("lost").or_default() += 1;
+        self.note_task(&lease, format!("back in the queue: {cause}"));
+        Some(lease)
+    }
+
     pub fn report_progress(&mut self, attempt: &str, text: String) {
-        if let Some(lease) = self.leases.get(attempt) {
-            self.note_task(&Lease { run: lease.run.clone(), ..*lease }, text);
+        if let Some(lease) = self.leases.get(attempt).cloned() {
+            self.note_task(&lease, text);
         }
     }
 
@@ -86,15 +143,19 @@ impl Floor {
     }
 
     fn revoke(&mut self, attempt: &str) -> Option<Lease> {
+        let worker = self.leases.get(attempt)?.worker;
+        self.effects.acts.push(Act::Revoke { worker, attempt: attempt.to_owned() });
         let lease = self.release(attempt)?;
-        self.effects.acts.push(Act::Revoke { worker: lease.worker, attempt: attempt.to_owned() });
         self.edit(&lease.run)?.graph.make_ready(lease.task);
         Some(lease)
     }
 
     fn release(&mut self, attempt: &str) -> Option<Lease> {
         let lease = self.leases.remove(attempt)?;
-        self.workers.entry(lease.worker).and_modify(|worker| worker.free_slots += 1);
+        if let Some(worker) = self.workers.get_mut(&lease.worker) {
+            (worker.busy, worker.has_suspect) = (worker.busy - 1, false);
+            self.effects.acts.extend((worker.draining && worker.busy == 0).then_some(Act::Drained(lease.worker)));
+        }
         Some(lease)
     }
 
@@ -103,43 +164,33 @@ impl Floor {
         self.note(&lease.run, &name, text);
     }
 
-    /// Hands out ready tasks, one run at a time in turn, so that a large run cannot starve a small one.
-    pub(super) fn dispatch(&mut self) {
-        let mut fruitless = 0;
-        while fruitless < self.running.len() {
-            let run = self.running[0].clone();
-            self.running.rotate_left(1);
-            let started = [Venue::Coordinator, Venue::Worker].into_iter().find_map(|venue| self.start_one(&run, venue));
-            fruitless = if started.is_some() { 0 } else { fruitless + 1 };
-        }
-    }
-
-    fn start_one(&mut self, id: &str, venue: Venue) -> Option<()> {
-        let run = self.runs.get(id).filter(|run| run.graph.running() < run.record.limits.concurrency as usize)?;
-        // The final check prefers a worker that did not run the integration, for a second opinion.
-        let is_final = run.graph.next_ready(venue)?.is(Kind::FinalCheck);
-        let integrator = is_final
-            .then(|| run.graph.tasks().rfind(|task| task.is(Kind::Integrate)))
-            .flatten()
-            .map(|task| &task.stage);
-        let integrated = |name: &String| matches!(integrator, Some(Stage::Settled { worker, .. }) if worker == name);
-        let free = self.workers.iter_mut().filter(|(_, worker)| worker.venue == venue && worker.free_slots > 0);
-        let (&worker_id, worker) =
-            free.min_by_key(|(_, worker)| (integrated(&worker.name), Reverse(worker.free_slots)))?;
-        worker.free_slots -= 1;
-        let name = worker.name.clone();
-
+    /// Leases the run's next task to a worker.
+    pub(super) fn start(&mut self, id: &str, venue: Venue, worker: WorkerId) -> Option<()> {
         self.attempts_made += 1;
-        let attempt = Digest::of(format!("{} {}", self.seed, self.attempts_made)).to_string()[..32].to_owned();
+        let (turn, name) = (self.attempts_made, self.workers.get(&worker)?.name.clone());
+        let attempt = Digest::of(format!("{} {turn}", self.seed)).to_string()[..32].to_owned();
         let run = self.edit(id)?;
+        run.last_served = turn;
         let index = run.graph.start(venue, attempt.clone(), name.clone())?;
         let task = run.graph.at(index);
         let needs = task.needs.iter().filter_map(|name| run.graph.get(name)).cloned().collect();
         let assignment = Assignment { attempt: attempt.clone(), run: run.record.clone(), task: task.clone(), needs };
-        let lease = Lease { run: id.to_owned(), task: index, worker: worker_id };
-        self.note_task(&lease, format!("started on {name}"));
+
+        let holder = self.workers.get_mut(&worker)?;
+        (holder.busy, holder.has_suspect) = (holder.busy + 1, assignment.task.must_run_alone());
+        let note = format!("started {}on {name}", if holder.has_suspect { "alone " } else { "" });
+        let lease = Lease { run: id.to_owned(), task: index, worker, worker_name: name };
+        self.note_task(&lease, note);
         self.leases.insert(attempt, lease);
-        self.effects.acts.push(Act::Assign { worker: worker_id, assignment: Box::new(assignment) });
+        self.effects.acts.push(Act::Assign { worker, assignment: Box::new(assignment) });
         Some(())
     }
+}
+
+fn deadly(task: String, last_worker: &str) -> Outcome {
+    let reason = format!(
+        "{MAX_DEATHS} workers were lost while they held it, the last two with no other task; see the log of {last_worker}"
+    );
+    let failure = Some(Failure::new("kills-workers", &task, &reason));
+    Outcome { blocker: Some(Blocker { task, failure, ..Blocker::default() }), ..Outcome::failed(reason) }
 }

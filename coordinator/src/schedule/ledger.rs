@@ -152,6 +152,9 @@ impl Floor {
 
     /// Swaps a reservation for what the attempt used, and journals its reply in the same write.
     pub fn charge(&mut self, payer: &Payer, reserved: Amount, used: Amount, call: Option<Call>) {
+        self.totals.microusd += used.microusd;
+        self.totals.calls += u64::from(call.is_some());
+        self.totals.usage += call.as_ref().map(|call| call.usage).unwrap_or_default();
         let Some(run) = self.edit(&payer.run) else { return };
         run.update_accounts(payer, |account| {
             account.reserved = account.reserved.combine(reserved, u64::saturating_sub);

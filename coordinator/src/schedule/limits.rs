@@ -28,6 +28,8 @@ pub struct Limits {
     pub iterations: Vec<u32>,
     /// Tasks running at once.
     pub concurrency: u32,
+    /// Tasks in all, redone ones included.
+    pub max_tasks: u32,
 }
 
 impl Default for Limits {
@@ -36,6 +38,7 @@ impl Default for Limits {
             caps: DEFAULT_CAPS.map(|(name, cap)| (name.to_owned(), cap)).into(),
             iterations: vec![5],
             concurrency: 32,
+            max_tasks: 1_000,
         }
     }
 }
@@ -66,7 +69,8 @@ impl Limits {
         if !changes.iterations.is_empty() {
             self.iterations = changes.iterations;
         }
-        Ok(Self { concurrency: changes.concurrency.unwrap_or(self.concurrency), ..self })
+        let max_tasks = changes.max_tasks.unwrap_or(self.max_tasks);
+        Ok(Self { concurrency: changes.concurrency.unwrap_or(self.concurrency), max_tasks, ..self })
     }
 
     pub fn rounds_by_tier(&self, tiers: usize) -> Vec<u32> {

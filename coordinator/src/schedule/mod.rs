@@ -1,6 +1,9 @@
 //! The scheduler as a pure state machine: no clock, no randomness and no I/O. Events are method calls
 //! on a [`Floor`]; what must then be stored and done comes out as [`Effects`].
 
+mod dispatch;
+#[cfg(test)]
+mod fleet_tests;
 mod graph;
 mod leases;
 mod ledger;
@@ -8,11 +11,13 @@ mod limits;
 mod run;
 #[cfg(test)]
 mod shop;
+#[cfg(test)]
+mod simulation;
 mod task;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
 use factory_common::wire::{LogEntry, dollars};
 pub use graph::Graph;
@@ -40,18 +45,36 @@ pub enum Write {
     Task { run: String, position: usize, task: Task },
     Log { run: String, entry: LogEntry },
     Call { run: String, call: Call },
+    Removal(String),
 }
 
 pub enum Act {
-    Assign { worker: WorkerId, assignment: Box<Assignment> },
-    Revoke { worker: WorkerId, attempt: String },
+    Assign {
+        worker: WorkerId,
+        assignment: Box<Assignment>,
+    },
+    Revoke {
+        worker: WorkerId,
+        attempt: String,
+    },
     RunStopped(String),
+    /// A draining worker holds nothing more.
+    Drained(WorkerId),
+}
+
+/// Counts since this coordinator started.
+#[derive(Default)]
+pub struct Totals {
+    /// By how they ended.
+    pub attempts: BTreeMap<&'static str, u64>,
+    pub calls: u64,
+    pub usage: factory_providers::Usage,
+    pub microusd: u64,
 }
 
 pub struct Floor {
     runs: IndexMap<String, Run>,
-    /// The runs that are running; the first is the next to be offered a free slot.
-    running: VecDeque<String>,
+    running: BTreeSet<String>,
     workers: BTreeMap<WorkerId, Worker>,
     /// By attempt token.
     leases: BTreeMap<String, Lease>,
@@ -61,12 +84,13 @@ pub struct Floor {
     now: Timestamp,
     changed: BTreeSet<String>,
     effects: Effects,
+    pub totals: Totals,
 }
 
 impl Floor {
     pub fn new(seed: String, now: Timestamp) -> Self {
-        let (runs, running, workers, leases, changed, effects) = Default::default();
-        Self { runs, running, workers, leases, seed, attempts_made: 0, now, changed, effects }
+        let (runs, running, workers, leases, changed, effects, totals) = Default::default();
+        Self { runs, running, workers, leases, seed, attempts_made: 0, now, changed, effects, totals }
     }
 
     pub fn set_time(&mut self, now: Timestamp) {
@@ -82,8 +106,8 @@ impl Floor {
         let lost = record.accounts.values().map(|account| account.reserved.microusd).max().unwrap_or(0);
         record.accounts.values_mut().for_each(ledger::Account::write_off);
         let mut graph = Graph::default();
-        tasks.into_iter().for_each(|task| graph.add(task));
-        self.runs.insert(id.clone(), Run { record, graph });
+        graph.extend(tasks);
+        self.runs.insert(id.clone(), Run { record, graph, last_served: 0 });
         if lost > 0 {
             self.note(
                 &id,
@@ -92,7 +116,7 @@ impl Floor {
             );
         }
         if is_running {
-            self.running.push_back(id.clone());
+            self.running.insert(id.clone());
             self.advance(&id);
         }
     }
@@ -105,7 +129,7 @@ impl Floor {
             return;
         }
         self.revoke_all(id);
-        self.running.retain(|other| other != id);
+        self.running.remove(id);
         let (label, reason) = state.describe();
         self.note(id, "", if reason.is_empty() { label.label() } else { format!("{}: {reason}", label.label()) });
         if let Some(run) = self.edit(id) {
@@ -121,17 +145,51 @@ impl Floor {
             return;
         }
         let now = self.now;
-        let Some(Run { record, graph }) = self.edit(id) else { return };
+        let Some(Run { record, graph, .. }) = self.edit(id) else { return };
         revise(record);
         record.resumed_at = now;
         if record.state.has_ended() {
             record.retried_after = graph.last_wave();
         }
         if std::mem::replace(&mut record.state, State::Running) != State::Running {
-            self.running.push_back(id.to_owned());
+            self.running.insert(id.to_owned());
         }
         self.note(id, "", "resumed".to_owned());
         self.advance(id);
+    }
+
+    /// `None` if the run is going, in which case it stays.
+    pub fn remove(&mut self, id: &str) -> Option<Run> {
+        let run = if self.running.contains(id) { None } else { self.runs.shift_remove(id) }?;
+        self.changed.remove(id);
+        self.effects.writes.push(Write::Removal(id.to_owned()));
+        Some(run)
+    }
+
+    /// Removes the runs that ended, or were cancelled, longer ago than `keep`. A paused one is waiting for a person.
+    pub fn expire(&mut self, keep: std::time::Duration) {
+        let is_old = |Run { record, .. }: &&Run| {
+            let is_over = record.state.has_ended() || record.state == State::Cancelled;
+            is_over
+                && self
+                    .now
+                    .duration_since(record.updated_at)
+                    .try_into()
+                    .is_ok_and(|age: std::time::Duration| age > keep)
+        };
+        for id in self.runs().filter(is_old).map(|run| run.record.id.clone()).collect::<Vec<_>>() {
+            self.remove(&id);
+        }
+    }
+
+    pub fn runs_going(&self) -> usize {
+        self.running.len()
+    }
+
+    /// How many tasks could start now if there were workers enough.
+    pub fn ready(&self, venue: Venue) -> usize {
+        let room = |run: &Run| (run.record.limits.concurrency as usize).saturating_sub(run.graph.running());
+        self.running.iter().map(|id| &self.runs[id]).map(|run| run.graph.ready(venue).min(room(run))).sum()
     }
 
     pub fn note(&mut self, id: &str, task: &str, text: String) {
@@ -174,7 +232,13 @@ impl Floor {
         while self.runs[id].graph.is_idle() {
             let Some(run) = self.edit(id) else { return };
             match workflow::next(run) {
-                Next::Add(tasks) => tasks.into_iter().for_each(|task| run.graph.add(task)),
+                Next::Add(tasks) if run.graph.tasks().len() + tasks.len() > run.record.limits.max_tasks as usize => {
+                    let (needed, most) = (run.graph.tasks().len() + tasks.len(), run.record.limits.max_tasks);
+                    let reason =
+                        format!("the plan needs {needed} tasks, and may have {most}; resume with a higher --max-tasks");
+                    return self.stop(id, State::OutOfBudget(reason));
+                }
+                Next::Add(tasks) => run.graph.extend(tasks),
                 Next::End(state) => return self.stop(id, state),
             }
         }

@@ -18,6 +18,8 @@ use crate::workflow::Situation;
 pub struct Run {
     pub record: Record,
     pub graph: Graph,
+    /// When it last had a task started, counted in attempts. Of equal runs, the one that has waited longest is next.
+    pub(super) last_served: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +32,8 @@ pub struct Record {
     pub replay: bool,
     /// The blob that holds everything the run reads.
     pub inputs: Digest,
+    /// The root of its trace; empty if it has none.
+    pub span: String,
     pub limits: Limits,
     pub state: State,
     pub hints: Vec<String>,
@@ -68,6 +72,7 @@ impl Record {
             model: String::new(),
             replay: false,
             inputs,
+            span: String::new(),
             limits,
             state: State::Running,
             hints: Vec::new(),
@@ -158,7 +163,7 @@ fn task_summary(task: &Task) -> TaskSummary {
 }
 
 impl super::Outcome {
-    pub(super) fn word(&self) -> &'static str {
+    pub fn word(&self) -> &'static str {
         match self.sequel {
             _ if self.accepted => "accepted",
             Sequel::Dispute(_) => "disputed",

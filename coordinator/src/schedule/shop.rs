@@ -1,9 +1,9 @@
 //! A floor to test on, with a store that keeps what it is told to and workers that follow a script.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use factory_common::Digest;
-use factory_common::wire::{Blocker, Dispute};
+use factory_common::wire::{Blocker, Dispute, Hello};
 
 use super::*;
 use crate::workflow::{Finding, Severity};
@@ -15,6 +15,8 @@ pub struct Shop {
     pub floor: Floor,
     /// Every assignment ever made, superseded ones too.
     pub assignments: Vec<Assignment>,
+    /// The tasks that have a reply stored.
+    pub journal: BTreeSet<String>,
     record: Record,
     tasks: BTreeMap<usize, Task>,
     slices: Vec<SliceNode>,
@@ -31,7 +33,15 @@ impl Shop {
         let limits = Limits { concurrency: CONCURRENCY, ..Limits::default() };
         let record = Record::new(RUN.into(), Digest::of(""), limits, Timestamp::UNIX_EPOCH);
         let (floor, slices) = (Floor::new(String::new(), Timestamp::UNIX_EPOCH), plan.split(';').map(node).collect());
-        let mut shop = Self { floor, record, tasks: BTreeMap::new(), slices, assignments: Vec::new(), restarts: 0 };
+        let mut shop = Self {
+            floor,
+            record,
+            tasks: BTreeMap::new(),
+            slices,
+            assignments: Vec::new(),
+            journal: BTreeSet::new(),
+            restarts: 0,
+        };
         shop.restart();
         shop
     }
@@ -40,10 +50,14 @@ impl Shop {
         self.restarts += 1;
         self.floor = Floor::new(self.restarts.to_string(), Timestamp::UNIX_EPOCH);
         self.floor.admit(self.record.clone(), self.tasks.values().cloned().collect());
-        self.floor.join(0, "coordinator", Venue::Coordinator, 9);
-        self.floor.join(1, "one", Venue::Worker, 2);
-        self.floor.join(2, "two", Venue::Worker, 2);
+        self.floor.join(0, Hello { slots: 9, ..Hello::default() }, Venue::Coordinator);
+        self.join(1, 2);
+        self.join(2, 2);
         self.commit();
+    }
+
+    pub fn join(&mut self, id: WorkerId, slots: u32) {
+        self.floor.join(id, Hello { name: format!("w{id}"), slots, host: String::new() }, Venue::Worker);
     }
 
     pub fn resume(&mut self) {
@@ -64,7 +78,10 @@ impl Shop {
                         "a settled task changed"
                     );
                 }
-                Write::Log { .. } | Write::Call { .. } => {}
+                Write::Call { call, .. } => {
+                    assert!(self.journal.insert(call.task), "a finished call was paid for twice")
+                }
+                Write::Log { .. } | Write::Removal(_) => {}
             }
         }
         for act in effects.acts {
@@ -108,12 +125,31 @@ impl Shop {
     /// Tasks pass unless `script` names them. `verify/a` fails; `integrate:a` fails and blames a slice;
     /// `verify/a!test` disputes; `arbitrate/a!amend` and `review/taste!style` rule and find.
     pub fn report(&mut self, assignment: &Assignment, script: &str) -> bool {
-        let name = assignment.task.name();
-        let line = script.split(' ').find(|line| line.split([':', '!']).next() == Some(&name));
-        let heard =
-            self.floor.settle(&assignment.attempt, self.outcome(assignment, line.map(|line| &line[name.len()..])));
+        let heard = self.hear(assignment, script);
         self.commit();
         heard
+    }
+
+    /// The same, before anything is stored.
+    pub fn hear(&mut self, assignment: &Assignment, script: &str) -> bool {
+        let name = assignment.task.name();
+        let line = script.split(' ').find(|line| line.split([':', '!']).next() == Some(&name));
+        self.floor.settle(&assignment.attempt, self.outcome(assignment, line.map(|line| &line[name.len()..])))
+    }
+
+    /// Passes every task until `name` is running.
+    pub fn work_until(&mut self, name: &str) -> Assignment {
+        loop {
+            match self.running().into_iter().find(|assignment| assignment.task.name() == name) {
+                Some(found) => return found,
+                None => self.report(&self.running()[0], ""),
+            };
+        }
+    }
+
+    pub fn holder(&self, name: &str) -> Option<WorkerId> {
+        let worker = self.floor.fleet().into_iter().find(|worker| worker.tasks.contains(&format!("{RUN}:{name}")))?;
+        worker.name[1..].parse().ok()
     }
 
     fn outcome(&self, Assignment { task, needs, .. }: &Assignment, direction: Option<&str>) -> Outcome {
@@ -202,9 +238,9 @@ impl Shop {
     }
 
     /// Everything about the result that must not depend on timing.
-    pub fn result(&self) -> (State, Vec<String>) {
-        let describe =
-            |task: &Task| format!("{} {:?} {:?} {}", task.step, task.needs, task.instructions, task.is_accepted());
-        (self.run().record.state.clone(), self.run().graph.tasks().map(describe).collect())
+    pub fn result(&self) -> impl PartialEq {
+        let tasks =
+            self.run().graph.tasks().map(|task| (&task.step, &task.needs, &task.instructions, task.is_accepted()));
+        (&self.run().record.state, tasks.collect::<Vec<_>>())
     }
 }

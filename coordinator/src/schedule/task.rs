@@ -52,6 +52,16 @@ impl Step {
         }
     }
 
+    /// Roughly how long it takes beside the others. Tests are longer to write than code.
+    pub fn weight(&self) -> u32 {
+        match self.kind {
+            Kind::Examine => 4,
+            Kind::Outline | Kind::Contract | Kind::Draft | Kind::Repair | Kind::Review | Kind::Arbitrate => 3,
+            Kind::Verify | Kind::Integrate | Kind::FinalCheck => 2,
+            Kind::Freeze | Kind::Assemble => 1,
+        }
+    }
+
     /// The slice whose code this step's files are.
     pub fn code_of(&self) -> Option<&str> {
         matches!(self.kind, Kind::Draft | Kind::Verify | Kind::Repair).then_some(&self.subject)
@@ -87,8 +97,10 @@ pub struct Task {
     pub needs: Vec<String>,
     pub instructions: Instructions,
     pub stage: Stage,
-    /// Attempts lost to a broken worker or sandbox. These spend no fix round.
-    pub setbacks: u32,
+    /// The worker of each attempt that a broken sandbox or store cut short. These spend no fix round.
+    pub faulted_on: Vec<String>,
+    /// How many workers were lost while they held it.
+    pub deaths: u32,
     pub account: Account,
 }
 
@@ -186,6 +198,11 @@ impl Outcome {
 impl Task {
     pub fn name(&self) -> String {
         self.step.to_string()
+    }
+
+    /// A worker dies with many tasks in hand. One that was there twice is tried alone, to see if it is the cause.
+    pub fn must_run_alone(&self) -> bool {
+        self.deaths >= 2
     }
 
     pub fn is(&self, kind: Kind) -> bool {

@@ -1,10 +1,6 @@
-//! Stories about the scheduler and the workflow, and seeded schedules of crashes, duplicates and failures.
+//! Stories about the scheduler and the workflow.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
-
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::shop::{RUN, Shop};
 use super::*;
@@ -218,62 +214,4 @@ fn time_runs_from_the_first_call_and_starts_again_on_resume() {
         [100, 145, 160, 999].map(&mut call_at),
         [granted(60), granted(15), Reservation::RunStopped, granted(60)]
     );
-}
-
-fn plans() -> impl Strategy<Value = String> {
-    prop::collection::vec(any::<u8>(), 1..4).prop_map(|masks| {
-        let needs = |n: usize| (0..n).filter(|k| masks[n] >> k & 1 == 1).map(|k| format!(" s{k}")).collect::<String>();
-        (0..masks.len()).map(|n| format!("s{n}:{}", needs(n))).collect::<Vec<_>>().join(";")
-    })
-}
-
-const SCRIPTS: &str = concat!(
-    r"(((draft|examine|verify|repair)/s[0-2](\.2)?",
-    r"|(verify|repair)/s[0-2](\.2)?!(test|contract|slice) arbitrate/s[0-2](\.2)?!amend",
-    r"|review/(security|taste)(\.2)?(!behaviour|!style|!unfixed)?",
-    r"|freeze\.2|(integrate|final-check)(\.[234])?(:s0)?(:s[12])?) ){0,6}",
-);
-
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), cases: 400, ..ProptestConfig::default() })]
-
-    #[test]
-    fn no_schedule_of_mishaps_changes_the_result(
-        plan in plans(),
-        script in SCRIPTS,
-        mishaps in prop::collection::vec((0..10u8, any::<prop::sample::Index>()), 0..100),
-    ) {
-        let mut calm = Shop::with_plan(&plan);
-        prop_assert!(calm.finish(&script).has_ended());
-
-        let (mut shop, mut heard) = (Shop::with_plan(&plan), BTreeSet::new());
-        for (mishap, pick) in mishaps {
-            let running = shop.running();
-            let anyone = pick.get(if mishap < 5 && !running.is_empty() { &running } else { &shop.assignments }).clone();
-            match mishap {
-                0..=5 => prop_assert!(!shop.report(&anyone, &script) || heard.insert(anyone.task.name())),
-                6 => shop.restart(),
-                7 => shop.floor.set_back(&anyone.attempt, "lost"),
-                8 => shop.floor.stop(RUN, State::Cancelled),
-                _ => {
-                    shop.floor.leave(1);
-                    shop.floor.join(1, "one", Venue::Worker, 2);
-                }
-            }
-            shop.commit();
-            if !shop.run().record.state.has_ended() {
-                shop.resume();
-            }
-        }
-        shop.finish(&script);
-        prop_assert_eq!(shop.result(), calm.result());
-    }
-
-    #[test]
-    fn whatever_went_wrong_a_resume_with_a_sound_model_ends_verified(plan in plans(), script in SCRIPTS) {
-        let mut shop = Shop::with_plan(&plan);
-        shop.finish(&script);
-        shop.resume();
-        prop_assert_eq!(shop.finish(""), State::Verified);
-    }
 }

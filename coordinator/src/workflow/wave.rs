@@ -30,7 +30,8 @@ impl<'a> Wave<'a> {
             needs,
             instructions,
             stage: Stage::Waiting,
-            setbacks: 0,
+            faulted_on: Vec::new(),
+            deaths: 0,
             account: Default::default(),
         });
         name

@@ -57,6 +57,12 @@ impl Container {
         }
     }
 
+    pub async fn is_running(&self) -> bool {
+        let state = self.docker.inspect_container(&self.id, None).await.ok().and_then(|found| found.state);
+        // Running out of memory can end a container too, and that is the code's doing.
+        state.is_some_and(|state| state.running == Some(true) || state.oom_killed == Some(true))
+    }
+
     /// Which of its limits on processes and memory it has run into, if any.
     pub async fn exhaustion(&self) -> Result<Option<String>, SandboxError> {
         let mut samples = self.docker.stats(&self.id, Some(StatsOptions { stream: false, one_shot: true }));

@@ -43,6 +43,10 @@ impl Engine {
         Ok(engine)
     }
 
+    pub(crate) async fn ping(&self) -> Result<(), SandboxError> {
+        self.docker.clone().with_timeout(CONNECT_LIMIT).ping().await.map(drop).map_err(SandboxError::NoEngine)
+    }
+
     pub async fn describe(&self) -> Result<String, SandboxError> {
         let version = self.docker.version().await?;
         Ok(format!("version {}, API {}", version.version.unwrap_or_default(), version.api_version.unwrap_or_default()))

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use bollard::errors::Error;
-use bollard::query_parameters::{BuildImageOptions, CreateImageOptions, InspectImageOptions};
+use bollard::query_parameters::{BuildImageOptions, InspectImageOptions};
 use factory_common::archive;
 use factory_common::program::setting;
 use factory_common::stack::Stack;
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::StreamExt;
 
+use super::registry::Registry;
 use super::{Engine, Log, SandboxError};
 
 const PROXY_SETTINGS: [&str; 6] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
@@ -16,7 +17,7 @@ const PROXY_SETTINGS: [&str; 6] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "htt
 impl Engine {
     pub async fn missing_images(&self, stack: &Stack) -> Result<Vec<String>, SandboxError> {
         let mut missing = Vec::new();
-        for image in stack.manifest.services.iter().filter_map(|service| service.image.clone()).chain([stack.image()]) {
+        for image in stack.images() {
             match self.docker.inspect_image(&image, None::<InspectImageOptions>).await {
                 Ok(_) => {}
                 Err(Error::DockerResponseServerError { status_code: 404, .. }) => missing.push(image),
@@ -31,15 +32,20 @@ impl Engine {
         let _one_at_a_time = self.preparing.lock().await;
         for image in self.missing_images(stack).await? {
             starting(&image);
-            if image == stack.image() { self.build(stack, image).await? } else { self.pull(image).await? }
+            if let Some(registry) = Registry::configured() {
+                match self.pull_from(&registry, &image).await {
+                    Ok(()) => continue,
+                    Err(cause) => {
+                        tracing::warn!("FACTORY_REGISTRY did not give {image} ({cause}); getting it as usual")
+                    }
+                }
+            }
+            match image == stack.image() {
+                true => self.build(stack, image).await?,
+                false => self.pull(&image, None).await.map_err(|cause| SandboxError::Pull { image, cause })?,
+            }
         }
         Ok(())
-    }
-
-    async fn pull(&self, image: String) -> Result<(), SandboxError> {
-        let options = CreateImageOptions { from_image: Some(image.clone()), ..Default::default() };
-        let pulled = self.docker.create_image(Some(options), None, None).try_for_each(async |_| Ok(())).await;
-        pulled.map_err(|cause| SandboxError::Pull { image, cause })
     }
 
     async fn build(&self, stack: &Stack, image: String) -> Result<(), SandboxError> {

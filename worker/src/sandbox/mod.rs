@@ -8,6 +8,7 @@ mod engine;
 mod images;
 mod log;
 mod pool;
+mod registry;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -36,6 +37,8 @@ pub enum SandboxError {
     Pull { image: String, cause: bollard::errors::Error },
     #[error("cannot build {image}: {cause}; behind a proxy, see docs/setup.md")]
     Build { image: String, cause: String },
+    #[error("set FACTORY_REGISTRY to where the images go, such as registry.example.com/factory")]
+    NoRegistry,
     #[error("the sandbox broke while {0}")]
     Broken(String),
     #[error("the sandbox broke: {0}")]
@@ -51,7 +54,7 @@ pub struct Sandbox(Arc<Parts>);
 struct Parts {
     app: Container,
     checker: Container,
-    _services: Vec<Container>,
+    services: Vec<Container>,
     /// An exec cannot be killed, so a sandbox in which one overran, or hit a limit, is never used again.
     spoiled: AtomicBool,
     wipe_services: String,
@@ -86,14 +89,7 @@ impl Sandbox {
         let mut services = join_all(others).await.into_iter().collect::<Result<Vec<_>, _>>()?;
         let app = services.pop().ok_or_else(|| SandboxError::Broken("starting".to_owned()))?;
         let (wipe_services, env) = (manifest.commands.wipe.clone(), manifest.env.clone());
-        Ok(Self(Arc::new(Parts {
-            app,
-            checker,
-            _services: services,
-            spoiled: AtomicBool::new(false),
-            wipe_services,
-            env,
-        })))
+        Ok(Self(Arc::new(Parts { app, checker, services, spoiled: AtomicBool::new(false), wipe_services, env })))
     }
 
     pub async fn run(&self, command: Command, log: Log) -> Result<Ended, SandboxError> {
@@ -136,6 +132,15 @@ impl Sandbox {
         };
         self.0.spoiled.fetch_or(cause.is_some(), Ordering::Relaxed);
         Ok(cause)
+    }
+
+    pub async fn require_intact(&self) -> Result<(), SandboxError> {
+        let all = self.0.services.iter().chain([&self.0.app, &self.0.checker]);
+        let is_intact = join_all(all.map(Container::is_running)).await.into_iter().all(|running| running);
+        self.0.spoiled.fetch_or(!is_intact, Ordering::Relaxed);
+        is_intact
+            .then_some(())
+            .ok_or_else(|| SandboxError::Broken("checking: one of its containers was stopped".to_owned()))
     }
 
     /// Ends the app as a power cut would.

@@ -1,6 +1,7 @@
 //! Lends sandboxes. A job borrows one only to check, so many jobs share a few. A warm sandbox is
 //! wiped between uses and never passes from one run to another.
 
+use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
@@ -18,9 +19,16 @@ pub struct Pool {
     permits: Arc<Semaphore>,
     /// With the run that each belongs to, oldest first.
     idle: Mutex<Vec<(String, Sandbox)>>,
-    /// Cancelled when a run stops, so that sandboxes on loan at that moment do not come back.
-    live_runs: Mutex<Vec<(String, CancellationToken)>>,
+    live_runs: Mutex<HashMap<String, LiveRun>>,
     background: TaskTracker,
+}
+
+#[derive(Clone)]
+struct LiveRun {
+    /// Cancelled when the run stops, so that sandboxes on loan at that moment do not come back.
+    stopped: CancellationToken,
+    /// Only one of a run's jobs queues for a sandbox at a time, so runs take turns however many jobs each has.
+    turn: Arc<tokio::sync::Mutex<()>>,
 }
 
 /// Goes back to the pool on drop.
@@ -47,9 +55,12 @@ impl Pool {
     }
 
     pub async fn borrow(self: &Arc<Self>, job: &Job) -> Result<Loan, SandboxError> {
+        let LiveRun { stopped, turn } = self.live(&job.run);
+        let turn = turn.lock().await;
         let permit = self.permits.clone().acquire_owned().await;
+        drop(turn);
         let permit = permit.map_err(|_| SandboxError::Broken("the worker was stopping".to_owned()))?;
-        let retired = self.stop_token(&job.run).child_token();
+        let retired = stopped.child_token();
         if job.fresh {
             retired.cancel();
         }
@@ -60,13 +71,13 @@ impl Pool {
         Ok(Loan { pool: self.clone(), run: job.run.clone(), sandbox, retired, permit: Some(permit) })
     }
 
-    fn stop_token(&self, run: &str) -> CancellationToken {
-        let mut live = locked(&self.live_runs);
-        live.iter().find(|(id, _)| id == run).map(|(_, token)| token.clone()).unwrap_or_else(|| {
-            let token = CancellationToken::new();
-            live.push((run.to_owned(), token.clone()));
-            token
-        })
+    fn live(&self, run: &str) -> LiveRun {
+        let new = || LiveRun { stopped: CancellationToken::new(), turn: Arc::default() };
+        locked(&self.live_runs).entry(run.to_owned()).or_insert_with(new).clone()
+    }
+
+    pub fn on_loan(&self) -> usize {
+        self.size - self.permits.available_permits()
     }
 
     /// When none fits, makes room for a new one.
@@ -75,8 +86,7 @@ impl Pool {
         if let Some(fitting) = idle.iter().position(|(run, _)| *run == job.run && !job.fresh) {
             return Some(idle.remove(fitting).1);
         }
-        let on_loan = self.size - self.permits.available_permits();
-        if !idle.is_empty() && idle.len() + on_loan > self.size {
+        if !idle.is_empty() && idle.len() + self.on_loan() > self.size {
             idle.remove(0);
         }
         None
@@ -93,7 +103,7 @@ impl Pool {
     /// Lets go of one run's warm sandboxes, or of everyone's.
     pub fn drop_idle(&self, run: Option<&str>) {
         let ending = |id: &String| run.is_none_or(|run| run == id);
-        locked(&self.live_runs).extract_if(.., |(id, _)| ending(id)).for_each(|(_, token)| token.cancel());
+        locked(&self.live_runs).extract_if(|id, _| ending(id)).for_each(|(_, run)| run.stopped.cancel());
         locked(&self.idle).retain(|(id, _)| !ending(id));
     }
 

@@ -1,0 +1,57 @@
+//! One run's trees, plans, evidence and prompts, named by their content. They go when the run does.
+
+use factory_common::{Digest, Tree};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::connection::Connection;
+use super::{RUNS, StoreError, key};
+
+/// A blob's name is its content, so writing one needs no fence. What is written for a run that is never
+/// accepted, or has been removed, expires; storing the run's record keeps it.
+const PUT: &str = r"
+redis.call('HSETNX', KEYS[1], ARGV[2], ARGV[3])
+if redis.call('HEXISTS', KEYS[2], ARGV[1]) == 0 then redis.call('EXPIRE', KEYS[1], 3600) end";
+
+#[derive(Clone)]
+pub struct Blobs {
+    pub(super) redis: Connection,
+    pub(super) run: String,
+}
+
+impl Blobs {
+    async fn put(&self, bytes: &[u8]) -> Result<Digest, StoreError> {
+        let (digest, mut command) = (Digest::of(bytes), redis::cmd("EVAL"));
+        command
+            .arg(PUT)
+            .arg(2)
+            .arg(key(&self.run, "blobs"))
+            .arg(RUNS)
+            .arg(&self.run)
+            .arg(digest.to_string())
+            .arg(bytes);
+        self.redis.run(&command).await.map(|()| digest)
+    }
+
+    async fn get(&self, digest: Digest) -> Result<Vec<u8>, StoreError> {
+        let bytes: Option<Vec<u8>> =
+            self.redis.run(&redis::Cmd::hget(key(&self.run, "blobs"), digest.to_string())).await?;
+        bytes.filter(|bytes| Digest::of(bytes) == digest).ok_or(StoreError::Blob(digest))
+    }
+
+    pub async fn put_json(&self, value: &(impl Serialize + Sync)) -> Result<Digest, StoreError> {
+        self.put(&serde_json::to_vec(value)?).await
+    }
+
+    pub async fn json<T: DeserializeOwned>(&self, digest: Digest) -> Result<T, StoreError> {
+        Ok(serde_json::from_slice(&self.get(digest).await?)?)
+    }
+
+    pub async fn put_tree(&self, tree: &Tree) -> Result<Digest, StoreError> {
+        self.put(&tree.encode()).await
+    }
+
+    pub async fn tree(&self, digest: Digest) -> Result<Tree, StoreError> {
+        Tree::decode(&self.get(digest).await?).map_err(|_| StoreError::Blob(digest))
+    }
+}
