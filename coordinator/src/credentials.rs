@@ -45,26 +45,27 @@ impl TlsFiles {
 }
 
 impl Credentials {
-    /// Makes whichever files are missing, so deleting a token's file replaces that token.
-    pub fn in_folder(folder: &Path) -> anyhow::Result<Self> {
+    /// Makes whichever files are missing, so deleting a token's file replaces that token. A certificate from an
+    /// authority is renewed, which would break a pin, so with `has_own_tls` tokens have none.
+    pub fn in_folder(folder: &Path, has_own_tls: bool) -> anyhow::Result<Self> {
         let write = |path: &Path, text: String| {
             let created = DirBuilder::new().recursive(true).mode(0o700).create(folder);
             created.and_then(|()| write_whole(path, text)).with_context(|| format!("cannot write {}", path.display()))
         };
         let tls = TlsFiles { certificate: folder.join(CERTIFICATE), key: folder.join(KEY) };
-        if !tls.certificate.exists() {
+        if !has_own_tls && !tls.certificate.exists() {
             let made = rcgen::generate_simple_self_signed(["factory".to_owned()])?;
             write(&tls.key, made.signing_key.serialize_pem())?;
             write(&tls.certificate, made.cert.pem())?;
         }
-        let pin = Some(tls.pin()?);
+        let pin = (!has_own_tls).then(|| tls.pin()).transpose()?;
         let token = |holder: Holder| {
             let path = folder.join(format!("{holder}.token"));
             if !path.exists() {
                 write(&path, Token { holder, secret: uuid::Uuid::new_v4().simple().to_string(), pin }.to_string())?;
             }
             let token: Token = read(&path)?.parse().with_context(|| path.display().to_string())?;
-            let fits = token.holder == holder && (token.pin.is_none() || token.pin == pin);
+            let fits = token.holder == holder && token.pin == pin;
             ensure!(
                 fits,
                 "{} is not a {holder}'s token for this certificate; delete it to get a new one",

@@ -98,7 +98,7 @@ impl Coordinator {
         }
         let listener = TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
 
-        let credentials = Credentials::in_folder(&config.credentials_folder())?;
+        let credentials = Credentials::in_folder(&config.credentials_folder(), config.own_tls.is_some())?;
         let tls = config.own_tls.or((!listen.ip().is_loopback()).then_some(credentials.tls));
         let mut address = listener.local_addr()?;
         if address.ip().is_unspecified() {

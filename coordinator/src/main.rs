@@ -20,7 +20,12 @@ enum Command {
     /// Serve until stopped, carrying on with any runs that are stored
     Start(Box<Start>),
     /// Make a cluster's tokens and certificate in a folder, for `start --credentials`; those that exist are kept
-    Init { folder: PathBuf },
+    Init {
+        folder: PathBuf,
+        /// Make tokens that pin no certificate, for use with `start --tls-cert`
+        #[arg(long)]
+        own_tls: bool,
+    },
 }
 
 #[derive(Args)]
@@ -70,9 +75,9 @@ fn days(text: &str) -> Result<Duration, &'static str> {
 fn main() -> ExitCode {
     program::main("factory-coordinator", "info", async || match Command::parse() {
         Command::Start(flags) => start(*flags).await,
-        Command::Init { folder } => {
-            Credentials::in_folder(&folder).map_err(Fatal::bad_input)?;
-            eprintln!("{} holds user.token, worker.token, tls.crt and tls.key.", folder.display());
+        Command::Init { folder, own_tls } => {
+            Credentials::in_folder(&folder, own_tls).map_err(Fatal::bad_input)?;
+            eprintln!("The credentials are in {}.", folder.display());
             Ok(ExitCode::SUCCESS)
         }
     })
@@ -101,7 +106,6 @@ async fn start(flags: Start) -> Result<ExitCode, Fatal> {
     let url = advertised(&plate.url, flags.listen, flags.advertise);
     let token = match flags.credentials {
         Some(_) => format!("FACTORY_TOKEN_FILE={}", folder.join("worker.token").display()),
-        // A certificate from an authority is renewed, which would break a pin.
         None => {
             format!("FACTORY_TOKEN={}", Token { pin: plate.worker.pin.filter(|_| is_pinned), ..plate.worker.clone() })
         }

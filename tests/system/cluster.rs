@@ -12,8 +12,12 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start(bench: &Bench, workers: usize) -> Self {
+        Self::with(bench, "", workers)
+    }
+
+    pub fn with(bench: &Bench, flags: &str, workers: usize) -> Self {
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        let start_line = format!("coordinator start --listen {address}");
+        let start_line = format!("coordinator start --listen {address} {flags}");
         let mut coordinator = bench.spawn(&start_line);
         coordinator.wait_for("listening");
         coordinator.wait_for("the gate refused all");
@@ -82,9 +86,5 @@ fn a_detached_run_can_be_listed_cancelled_resumed_and_fetched() {
     bench.factoryctl(&format!("fetch {id} -o app")).exits(0).says("VERIFIED");
     bench.factoryctl(&format!("cancel {id}")).exits(2).says("has already ended verified");
     assert_eq!(bench.model.calls_of("planner").len(), 1);
-
-    for line in ["factoryctl list", "worker join"] {
-        Running::start(bench.command(line).env("FACTORY_TOKEN", "wrong")).wait().exits(3).says("refused the token");
-    }
     cluster.stop();
 }

@@ -1,6 +1,7 @@
 //! Whole-system tests. The programs, gRPC, Redis, containers and databases are real; only the model
 //! is scripted, on loopback.
 
+mod access;
 mod bad_input;
 mod bench;
 mod building;
@@ -11,9 +12,11 @@ mod escalation;
 mod example;
 mod interruption;
 mod limits;
+mod observing;
 mod own_stack;
 mod pages;
 mod review;
 mod sandbox;
 mod stacks;
+mod storage;
 mod whole_app;

@@ -73,10 +73,10 @@ impl Shop {
                 Write::Run(record) => self.record = record,
                 Write::Task { position, task, .. } => {
                     let earlier = self.tasks.insert(position, task.clone());
-                    assert!(
-                        earlier.is_none_or(|earlier| !earlier.is_over() || earlier == task),
-                        "a settled task changed"
-                    );
+                    // A call outlives its attempt, so a settled task may still be charged.
+                    let is_kept =
+                        |earlier: Task| !earlier.is_over() || Task { account: task.account.clone(), ..earlier } == task;
+                    assert!(earlier.is_none_or(is_kept), "a settled task changed");
                 }
                 Write::Call { call, .. } => {
                     assert!(self.journal.insert(call.task), "a finished call was paid for twice")
