@@ -66,7 +66,7 @@ fn redis_may_need_tls_and_a_password_which_is_never_shown() {
     };
     bench.write("other.crt", rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap().cert.pem());
     for (password, authority, says) in
-        [("planted-wrong", "redis/own.crt", "uthentication"), ("planted%40pass", "other.crt", "certificate")]
+        [("planted-wrong", "redis/own.crt", "WRONGPASS"), ("planted%40pass", "other.crt", "certificate")]
     {
         assert!(!start(password, authority).wait().exits(3).says(says).stderr.contains("planted"));
     }

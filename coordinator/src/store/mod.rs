@@ -37,7 +37,7 @@ return 1";
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("Redis failed: {0}")]
-    Redis(#[from] redis::RedisError),
+    Redis(redis::RedisError),
     #[error("this Redis can lose writes that it has acknowledged; set {0} in its configuration")]
     Forgetful(String),
     #[error(
@@ -53,6 +53,13 @@ pub enum StoreError {
     Blob(Digest),
     #[error("stored data is damaged: {0}")]
     Json(#[from] serde_json::Error),
+}
+
+/// Not as a source, since its own message already holds its causes.
+impl From<redis::RedisError> for StoreError {
+    fn from(cause: redis::RedisError) -> Self {
+        Self::Redis(cause)
+    }
 }
 
 #[derive(Clone)]
