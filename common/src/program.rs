@@ -51,14 +51,15 @@ impl From<Fatal> for tonic::Status {
 /// Loads `.env`, starts logging at `level` unless `FACTORY_LOG` says otherwise, and runs `body`.
 pub fn main(name: &str, level: &str, body: impl AsyncFnOnce() -> Result<ExitCode, Fatal>) -> ExitCode {
     let _ = cryptography().install_default();
-    let outcome = load_dotenv().and_then(|()| {
-        start_logging(level);
+    let loaded = load_dotenv();
+    start_logging(level);
+    let outcome = loaded.and_then(|()| {
         telemetry::start(name)?;
         tokio::runtime::Runtime::new().map_err(Fatal::unavailable)?.block_on(body())
     });
     telemetry::stop();
     outcome.unwrap_or_else(|fatal| {
-        match logs_json() {
+        match logs_json() && tracing::enabled!(tracing::Level::ERROR) {
             true => tracing::error!("{fatal}"),
             false => eprintln!("error: {}", printable(&fatal.to_string())),
         }
