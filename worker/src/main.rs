@@ -1,6 +1,7 @@
 //! The `worker` program.
 
 use std::net::SocketAddr;
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -17,9 +18,9 @@ use tokio::signal::unix::SignalKind;
 enum Command {
     /// Pull tasks from a coordinator. SIGTERM lets those that it holds finish; Ctrl-C hands them back
     Join(Join),
-    /// Push the built-in packs' images to FACTORY_REGISTRY, so that workers pull rather than build them
+    /// Push stack packs' images to FACTORY_REGISTRY, so that workers pull rather than build them
     Push {
-        /// [default: every built-in pack]
+        /// Built-in packs, or the folders of your own [default: every built-in pack]
         stacks: Vec<String>,
     },
 }
@@ -52,15 +53,16 @@ fn main() -> ExitCode {
 }
 
 async fn join(Join { url, slots, sandboxes, drain_seconds, monitor }: Join) -> Result<(), Fatal> {
+    // First, because a container's first process drops a signal that it has no handler for.
+    let stop = Stop {
+        drain: program::on_signal(&[SignalKind::terminate()])?,
+        now: program::on_signal(&[SignalKind::interrupt()])?,
+    };
     let access = Access::find(url.as_deref(), Holder::Worker)?;
     let worker = Worker::new(Engine::connect().await.map_err(Fatal::unavailable)?, slots, sandboxes);
     let _monitor = match monitor {
         Some(address) => Some(worker.monitor(address).await?),
         None => None,
-    };
-    let stop = Stop {
-        drain: program::on_signal(&[SignalKind::terminate()])?,
-        now: program::on_signal(&[SignalKind::interrupt()])?,
     };
     let (drain, now) = (stop.drain.clone(), stop.now.clone());
     tokio::spawn(async move {
@@ -74,7 +76,9 @@ async fn join(Join { url, slots, sandboxes, drain_seconds, monitor }: Join) -> R
 async fn push(names: Vec<String>) -> Result<(), Fatal> {
     let engine = Engine::connect().await.map_err(Fatal::unavailable)?;
     for name in if names.is_empty() { Stack::built_in_names() } else { names } {
-        let stack = Stack::built_in(&name).map_err(Fatal::bad_input)?;
+        let is_own = !Stack::built_in_names().contains(&name) && Path::new(&name).is_dir();
+        let stack = if is_own { Stack::from_folder(Path::new(&name)) } else { Stack::built_in(&name) };
+        let stack = stack.map_err(Fatal::bad_input)?;
         engine.push(&stack, |image| tracing::info!("pushing {image}")).await.map_err(Fatal::unavailable)?;
     }
     Ok(())

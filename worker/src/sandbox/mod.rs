@@ -37,6 +37,8 @@ pub enum SandboxError {
     Pull { image: String, cause: bollard::errors::Error },
     #[error("cannot build {image}: {cause}; behind a proxy, see docs/setup.md")]
     Build { image: String, cause: String },
+    #[error("cannot push {image} ({cause}); check FACTORY_REGISTRY, and its _USER and _PASSWORD")]
+    Push { image: String, cause: bollard::errors::Error },
     #[error("set FACTORY_REGISTRY to where the images go, such as registry.example.com/factory")]
     NoRegistry,
     #[error("the sandbox broke while {0}")]

@@ -17,7 +17,9 @@ pub(super) struct Registry {
 
 impl Registry {
     pub(super) fn configured() -> Option<Self> {
-        let prefix = setting("FACTORY_REGISTRY")?.trim_end_matches('/').to_owned();
+        let address = setting("FACTORY_REGISTRY")?;
+        // An image's name has no scheme; the engine chooses one.
+        let prefix = address.rsplit("://").next()?.trim_end_matches('/').to_owned();
         let login = setting("FACTORY_REGISTRY_USER").map(|user| DockerCredentials {
             username: Some(user),
             password: setting("FACTORY_REGISTRY_PASSWORD"),
@@ -49,6 +51,14 @@ impl Engine {
         self.rename(&there, image).await
     }
 
+    async fn push_to(&self, registry: &Registry, image: &str) -> Result<(), Error> {
+        let there = registry.name_of(image);
+        self.rename(image, &there).await?;
+        let (repository, tag) = repository_and_tag(&there);
+        let options = PushImageOptions { tag: Some(tag.to_owned()), ..Default::default() };
+        self.docker.push_image(repository, Some(options), registry.login.clone()).try_for_each(async |_| Ok(())).await
+    }
+
     async fn rename(&self, image: &str, name: &str) -> Result<(), Error> {
         let (repository, tag) = repository_and_tag(name);
         let options = TagImageOptions { repo: Some(repository.to_owned()), tag: Some(tag.to_owned()) };
@@ -62,13 +72,7 @@ impl Engine {
         for image in stack.images() {
             let there = registry.name_of(&image);
             starting(&there);
-            self.rename(&image, &there).await?;
-            let (repository, tag) = repository_and_tag(&there);
-            let options = PushImageOptions { tag: Some(tag.to_owned()), ..Default::default() };
-            self.docker
-                .push_image(repository, Some(options), registry.login.clone())
-                .try_for_each(async |_| Ok(()))
-                .await?;
+            self.push_to(&registry, &image).await.map_err(|cause| SandboxError::Push { image: there, cause })?;
         }
         Ok(())
     }
