@@ -2,7 +2,6 @@
 
 use std::io::{Write, stderr, stdout};
 use std::path::PathBuf;
-use std::time::Instant;
 
 use factory_common::program::printable;
 use factory_common::wire::{Blocker, LogEntry, RunState, RunStatus, RunSummary, WorkerSummary, dollars};
@@ -52,11 +51,14 @@ pub fn interrupted(id: &str, what_next: &str) {
 
 /// Entries about the whole run are left to the closing summary.
 pub fn progress() -> impl FnMut(LogEntry) {
-    let began = Instant::now();
+    // By the log's own clock, since a watcher that comes late gets the earlier entries all at once.
+    let mut first = None;
     move |entry| {
+        let at: Timestamp = entry.at.parse().unwrap_or_else(|_| Timestamp::now());
+        let seconds = at.duration_since(*first.get_or_insert(at)).as_secs_f64();
         if !entry.task.is_empty() {
             let text: String = printable(&entry.text).chars().take(MAX_PROGRESS_CHARS).collect();
-            say(&format!("{:>6.1}s  {:<24}  {text}", began.elapsed().as_secs_f64(), printable(&entry.task)));
+            say(&format!("{seconds:>6.1}s  {:<24}  {text}", printable(&entry.task)));
         }
     }
 }
