@@ -118,13 +118,13 @@ async fn drive(
 ) -> StoreError {
     let (mut events, mut batch) = (Vec::new(), 0);
     loop {
-        let is_idle = tokio::time::timeout(HEARTBEAT, queue.recv_many(&mut events, MAX_BATCH)).await.is_err();
+        let _ = tokio::time::timeout(HEARTBEAT, queue.recv_many(&mut events, MAX_BATCH)).await;
         floor.set_time(Timestamp::now());
         let answers: Vec<Answer> = events.drain(..).map(|event| event(&mut floor)).collect();
         let effects = floor.take_effects();
         let stored = match effects.writes.is_empty() {
-            true if is_idle => store.require_newest().await,
-            true => Ok(()),
+            // A superseded coordinator's answers would be stale, and steady questions would keep it alive.
+            true => store.require_newest().await,
             false => {
                 batch += 1;
                 store.commit(batch, &effects.writes).await.map(|()| committed.send_modify(|last| *last = batch))

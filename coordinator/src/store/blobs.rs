@@ -7,15 +7,18 @@ use serde::de::DeserializeOwned;
 use super::connection::Connection;
 use super::{RUNS, StoreError, key};
 
-/// A blob's name is its content, so writing one needs no fence. What is written for a run that is never
-/// accepted, or has been removed, expires; storing the run's record keeps it.
+/// Only the newest coordinator writes. What is written for a run that is never accepted, or has been
+/// removed, expires; storing the run's record keeps it.
 const PUT: &str = r"
+if redis.call('GET', 'factory:epoch') ~= ARGV[4] then return 0 end
 redis.call('HSETNX', KEYS[1], ARGV[2], ARGV[3])
-if redis.call('HEXISTS', KEYS[2], ARGV[1]) == 0 then redis.call('EXPIRE', KEYS[1], 3600) end";
+if redis.call('HEXISTS', KEYS[2], ARGV[1]) == 0 then redis.call('EXPIRE', KEYS[1], 3600) end
+return 1";
 
 #[derive(Clone)]
 pub struct Blobs {
     pub(super) redis: Connection,
+    pub(super) epoch: u64,
     pub(super) run: String,
 }
 
@@ -29,8 +32,9 @@ impl Blobs {
             .arg(RUNS)
             .arg(&self.run)
             .arg(digest.to_string())
-            .arg(bytes);
-        self.redis.run(&command).await.map(|()| digest)
+            .arg(bytes)
+            .arg(self.epoch);
+        if self.redis.run(&command).await? { Ok(digest) } else { Err(StoreError::Superseded) }
     }
 
     async fn get(&self, digest: Digest) -> Result<Vec<u8>, StoreError> {

@@ -93,7 +93,7 @@ impl Store {
     }
 
     pub fn blobs(&self, run: &str) -> Blobs {
-        Blobs { redis: self.redis.clone(), run: run.to_owned() }
+        Blobs { redis: self.redis.clone(), epoch: self.epoch, run: run.to_owned() }
     }
 
     pub async fn require_newest(&self) -> Result<(), StoreError> {
