@@ -76,10 +76,13 @@ impl Runs for Api {
         self.require_room(&request.get_ref().id).await?;
         let record = admission::admit(request.into_inner(), &self.0).await?;
         let (id, most) = (record.id.clone(), self.0.max_runs);
-        let admit =
-            move |floor: &mut Floor| require_room(floor, &record.id, most).map(|()| floor.admit(record, Vec::new()));
-        self.0.scheduler.apply(admit).await??;
-        self.with_run(id, |_, _| {}, Run::summary).await.map(Response::new)
+        // The summary is taken in the same event, so that its reader follows the log from the first entry.
+        let admit = move |floor: &mut Floor| {
+            require_room(floor, &id, most)?;
+            floor.admit(record, Vec::new());
+            floor.run(&id).map(Run::summary).ok_or_else(|| Status::not_found(id))
+        };
+        self.0.scheduler.apply(admit).await?.map(Response::new)
     }
 
     async fn list(&self, _: Request<ListRequest>) -> Answered<RunList> {
