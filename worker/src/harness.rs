@@ -64,6 +64,7 @@ pub async fn look(job: &Job, tree: &Tree, script: &str, pool: &Arc<Pool>) -> Res
     let (sandbox, log) = (pool.borrow(job).await?, Log::default());
     lay_out(job, &sandbox, User::App, tree).await?;
     let ended = sandbox.run(Command::new(User::App, script).limit(LOOK_LIMIT), log.clone()).await?;
+    sandbox.require_intact().await?;
     Ok(format!("{}\n({ended})", log.text().trim_end()))
 }
 

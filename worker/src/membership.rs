@@ -58,7 +58,10 @@ impl Worker {
 
     /// Works until it is stopped, then removes its containers.
     pub async fn serve(self, access: Access, stop: Stop) -> Result<(), Fatal> {
-        let outcome = self.stay_joined(&access, &stop).await;
+        let outcome = tokio::select! {
+            outcome = self.stay_joined(&access, &stop) => outcome,
+            never = self.engine.keep_sweeping() => match never {},
+        };
         self.pool.close().await;
         outcome
     }

@@ -90,10 +90,13 @@ impl Session<'_> {
     async fn converse(&self, outbox: &Outbox, incoming: &mut Streaming<ToWorker>, url: &str) -> Parting {
         let (mut running, mut is_draining, engine_down) = (JoinSet::new(), false, CancellationToken::new());
         let mut jobs: HashMap<String, (AbortHandle, mpsc::UnboundedSender<answer::Outcome>)> = HashMap::new();
+        // A hung engine fails no job. It would hold them all until they timed out, as if their code had hung.
+        let mut engine_away = std::pin::pin!(self.engine.until_away());
         loop {
             let ToWorker { attempt, body } = tokio::select! {
                 () = self.stop.now.cancelled() => return Parting::Stopped,
                 () = engine_down.cancelled() => return Parting::EngineDown,
+                () = &mut engine_away => return Parting::EngineDown,
                 () = self.stop.drain.cancelled(), if !is_draining => {
                     tracing::info!("draining: {} tasks to finish", jobs.len());
                     is_draining = true;

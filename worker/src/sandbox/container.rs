@@ -2,21 +2,28 @@
 
 use std::pin::Pin;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use bollard::Docker;
 use bollard::container::{AttachContainerResults, LogOutput};
 use bollard::exec::StartExecResults;
 use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig};
 use bollard::query_parameters::{AttachContainerOptions, StatsOptions};
+use factory_common::locked;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::time::Instant;
 
 use super::command::MAX_OUTPUT_BYTES;
 use super::{Command, Ended, Engine, SandboxError, User};
 
 const MAX_PROCESSES: i64 = 1024;
+/// When a container is killed, the engine hears of its commands' ends first, and of its own within this time.
+const DYING_TIME: Duration = Duration::from_secs(1);
+/// From here up, a status says that a command could not be started or was ended by a signal.
+const NOT_ITS_OWN_STATUS: i64 = 126;
 
 type Output = BoxStream<'static, Result<LogOutput, bollard::errors::Error>>;
 type Input = Pin<Box<dyn AsyncWrite + Send>>;
@@ -33,6 +40,8 @@ pub struct Container {
     docker: Docker,
     id: String,
     memory_mb: u32,
+    /// Until then, the engine may wrongly say that it is running.
+    in_doubt_until: Mutex<Instant>,
     /// The container's main process reads this connection. When it closes, on drop or on `kill -9`,
     /// that process ends and the engine removes the container.
     _lifeline: Mutex<AttachContainerResults>,
@@ -49,7 +58,13 @@ impl Container {
             docker.start_container(&id, None).await.map(|_| lifeline)
         };
         match started.await {
-            Ok(lifeline) => Ok(Self { docker, id, memory_mb: spec.memory_mb, _lifeline: Mutex::new(lifeline) }),
+            Ok(lifeline) => Ok(Self {
+                docker,
+                id,
+                memory_mb: spec.memory_mb,
+                in_doubt_until: Mutex::new(Instant::now()),
+                _lifeline: Mutex::new(lifeline),
+            }),
             Err(cause) => {
                 engine.remove(&id).await;
                 Err(cause.into())
@@ -58,6 +73,8 @@ impl Container {
     }
 
     pub async fn is_running(&self) -> bool {
+        let certain_at = *locked(&self.in_doubt_until);
+        tokio::time::sleep_until(certain_at).await;
         let state = self.docker.inspect_container(&self.id, None).await.ok().and_then(|found| found.state);
         // Running out of memory can end a container too, and that is the code's doing.
         state.is_some_and(|state| state.running == Some(true) || state.oom_killed == Some(true))
@@ -127,8 +144,13 @@ impl Container {
             loop {
                 let state = self.docker.inspect_exec(&exec).await?;
                 match (state.running, state.exit_code) {
-                    (Some(true), _) => tokio::time::sleep(std::time::Duration::from_millis(5)).await,
-                    (_, Some(code)) => return Ok(Ended::Exited(code)),
+                    (Some(true), _) => tokio::time::sleep(Duration::from_millis(5)).await,
+                    (_, Some(code)) => {
+                        if code >= NOT_ITS_OWN_STATUS {
+                            *locked(&self.in_doubt_until) = Instant::now() + DYING_TIME;
+                        }
+                        return Ok(Ended::Exited(code));
+                    }
                     (_, None) => return Err(SandboxError::Broken("waiting for an exit status".to_owned())),
                 }
             }

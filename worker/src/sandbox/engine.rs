@@ -1,10 +1,12 @@
 //! The connection to the container engine, and the labels by which containers are swept.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use bollard::Docker;
+use bollard::models::ContainerSummary;
 use bollard::query_parameters::{ListContainersOptions, RemoveContainerOptions};
 use factory_common::program::setting;
 use futures_util::future::join_all;
@@ -18,6 +20,10 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 const CLOSE_LIMIT: Duration = Duration::from_secs(15);
 /// No container that is on its way to starting stays unstarted this long.
 const STRANDED_AFTER: Duration = Duration::from_secs(300);
+/// The same for one that is watched, which leaves no difference between two hosts' clocks to allow for.
+const SEEN_STRANDED_AFTER: Duration = Duration::from_secs(20);
+const SWEEP_PAUSE: Duration = Duration::from_secs(5);
+const PING_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Engine {
@@ -47,6 +53,13 @@ impl Engine {
         self.docker.clone().with_timeout(CONNECT_LIMIT).ping().await.map(drop).map_err(SandboxError::NoEngine)
     }
 
+    /// Returns once the engine has gone or hangs. One missed ping may be this process's own fault.
+    pub(crate) async fn until_away(&self) {
+        while self.ping().await.is_ok() || self.ping().await.is_ok() {
+            tokio::time::sleep(PING_PAUSE).await;
+        }
+    }
+
     pub async fn describe(&self) -> Result<String, SandboxError> {
         let version = self.docker.version().await?;
         Ok(format!("version {}, API {}", version.version.unwrap_or_default(), version.api_version.unwrap_or_default()))
@@ -57,8 +70,7 @@ impl Engine {
     }
 
     pub(super) fn labels(&self) -> HashMap<String, String> {
-        let home = factory_common::program::home().map(|home| home.display().to_string()).unwrap_or_default();
-        [(OWNER_LABEL.to_owned(), self.owner.clone()), (HOME_LABEL.to_owned(), home)].into()
+        [(OWNER_LABEL.to_owned(), self.owner.clone()), (HOME_LABEL.to_owned(), home())].into()
     }
 
     /// Returns once this process has no container left.
@@ -80,10 +92,27 @@ impl Engine {
         self.remove_where(&[("label", OWNER_LABEL), ("status", "created")], cutoff.as_secs() as i64).await;
     }
 
-    async fn remove_where(&self, filters: &[(&str, &str)], created_before: i64) -> usize {
+    /// Removes, as time goes on, what this user's other workers strand.
+    pub(crate) async fn keep_sweeping(&self) -> Infallible {
+        let (label, mut first_seen) = (format!("{HOME_LABEL}={}", home()), HashMap::<String, Instant>::new());
+        loop {
+            let unstarted = self.list(&[("label", &label), ("status", "created")]).await;
+            let since = |id: String| (id.clone(), first_seen.get(&id).copied().unwrap_or_else(Instant::now));
+            first_seen = unstarted.into_iter().filter_map(|container| container.id).map(since).collect();
+            let stranded = first_seen.iter().filter(|(_, since)| since.elapsed() >= SEEN_STRANDED_AFTER);
+            join_all(stranded.map(|(id, _)| self.remove(id))).await;
+            tokio::time::sleep(SWEEP_PAUSE).await;
+        }
+    }
+
+    async fn list(&self, filters: &[(&str, &str)]) -> Vec<ContainerSummary> {
         let filters = filters.iter().map(|(key, value)| ((*key).to_owned(), vec![(*value).to_owned()])).collect();
         let options = ListContainersOptions { all: true, filters: Some(filters), ..Default::default() };
-        let found = self.docker.list_containers(Some(options)).await.unwrap_or_default();
+        self.docker.list_containers(Some(options)).await.unwrap_or_default()
+    }
+
+    async fn remove_where(&self, filters: &[(&str, &str)], created_before: i64) -> usize {
+        let found = self.list(filters).await;
         let old = found.iter().filter(|container| container.created.unwrap_or_default() < created_before);
         join_all(old.filter_map(|container| container.id.as_deref()).map(|id| self.remove(id))).await.len()
     }
@@ -93,4 +122,8 @@ impl Engine {
         let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
         let _ = self.docker.remove_container(id, Some(options)).await;
     }
+}
+
+fn home() -> String {
+    factory_common::program::home().map(|home| home.display().to_string()).unwrap_or_default()
 }

@@ -64,9 +64,13 @@ impl Pool {
         if job.fresh {
             retired.cancel();
         }
-        let sandbox = match self.take_idle(job) {
-            Some(warm) => warm,
-            None => self.create(job).await?,
+        let sandbox = loop {
+            match self.take_idle(job) {
+                // One that died while it was idle must not cost the task a try.
+                Some(warm) if warm.require_intact().await.is_err() => {}
+                Some(warm) => break warm,
+                None => break self.create(job).await?,
+            }
         };
         Ok(Loan { pool: self.clone(), run: job.run.clone(), sandbox, retired, permit: Some(permit) })
     }
