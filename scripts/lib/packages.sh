@@ -15,6 +15,7 @@ plan_programs() {
     case $program in
     cc) packages+=(build-essential) ;;
     dockerd) packages+=(docker.io) ;;
+    ip) packages+=(iproute2) ;;
     # Debian 13 split the client from docker.io. A pattern is no error where it matches nothing.
     docker) packages+=("'?exact-name(docker-cli)'") ;;
     *) packages+=("$program") ;;

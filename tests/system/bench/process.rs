@@ -35,11 +35,13 @@ impl Running {
         fs::read_to_string(&self.stderr).unwrap()
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     #[track_caller]
     pub fn wait_for(&mut self, text: &str) {
-        eventually(&format!("it said {text:?}"), || {
-            self.stderr().contains(text) || self.child.try_wait().unwrap().is_some()
-        });
+        eventually(&format!("it said {text:?}"), || self.stderr().contains(text) || self.has_ended());
         assert_has(&self.stderr(), text);
     }
 
@@ -50,7 +52,7 @@ impl Running {
     }
 
     pub fn wait(mut self) -> Finished {
-        eventually("the program ended", || self.child.try_wait().unwrap().is_some());
+        eventually("the program ended", || self.has_ended());
         let code = self.child.wait().unwrap().code();
         Finished { code, stdout: self.stdout(), stderr: self.stderr() }
     }
