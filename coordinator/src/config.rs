@@ -19,8 +19,8 @@ pub struct Config {
     /// How long a run is kept after it has ended.
     pub keep: Option<Duration>,
     pub max_runs: usize,
-    /// Whether a submission may bring a stack pack of its own.
-    pub takes_own_stacks: bool,
+    /// Whether a submission may bring a stack pack or prompts of its own.
+    pub trusts_submitters: bool,
 }
 
 impl Config {
@@ -38,7 +38,7 @@ impl Config {
             monitor: None,
             keep: None,
             max_runs: Self::MAX_RUNS,
-            takes_own_stacks: true,
+            trusts_submitters: true,
         }
     }
 

@@ -61,7 +61,7 @@ struct Services {
     scheduler: Scheduler,
     providers: Providers,
     gateway: Arc<Gateway>,
-    takes_own_stacks: bool,
+    trusts_submitters: bool,
     max_runs: usize,
     healthy: watch::Sender<bool>,
 }
@@ -84,7 +84,7 @@ impl Coordinator {
     }
 
     async fn start_with(config: Config, providers: Providers) -> anyhow::Result<Self> {
-        let Config { ref data_dir, listen, takes_own_stacks, max_runs, .. } = config;
+        let Config { ref data_dir, listen, trusts_submitters, max_runs, .. } = config;
         let gate_test = self_test()?;
         let folder = data_dir.display();
         DirBuilder::new()
@@ -123,7 +123,8 @@ impl Coordinator {
         let (scheduler, driver) = Scheduler::load(store.clone()).await?;
         let (gateway, healthy) =
             (Gateway::new(providers.clone(), scheduler.clone(), store.clone()), watch::Sender::new(true));
-        let services = Arc::new(Services { store, scheduler, providers, gateway, takes_own_stacks, max_runs, healthy });
+        let services =
+            Arc::new(Services { store, scheduler, providers, gateway, trusts_submitters, max_runs, healthy });
         let server = api::serve(services.clone(), listener, &doorplate, identity)
             .context("the certificate or its key is not valid")?;
         doorplate.write(data_dir)?;

@@ -62,9 +62,9 @@ struct Start {
     /// Refuse new runs while this many are going
     #[arg(long, value_name = "N", env = "FACTORY_MAX_RUNS", default_value_t = Config::MAX_RUNS)]
     max_runs: usize,
-    /// Take stack packs from those who submit. A pack's Dockerfile runs on the workers, with their network
+    /// Take submitters' own packs and prompts. Their templates run here, and their Dockerfiles on the workers
     #[arg(long)]
-    allow_own_stacks: bool,
+    trust_submitters: bool,
 }
 
 fn days(text: &str) -> Result<Duration, &'static str> {
@@ -94,7 +94,7 @@ async fn start(flags: Start) -> Result<ExitCode, Fatal> {
         monitor: flags.monitor,
         keep: flags.keep_days,
         max_runs: flags.max_runs,
-        takes_own_stacks: flags.allow_own_stacks,
+        trusts_submitters: flags.trust_submitters,
         ..Config::private(data_dir)
     };
     let (is_pinned, folder) = (config.own_tls.is_none(), config.credentials_folder());

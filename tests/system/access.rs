@@ -143,14 +143,20 @@ fn a_users_own_certificate_is_checked_by_name_against_the_systems_authorities() 
 }
 
 #[test]
-fn a_submitters_prompts_can_read_no_file_of_the_coordinators_and_cannot_hold_it() {
+fn a_submitters_prompts_need_trust_and_even_then_can_read_no_file_nor_loop_for_ever() {
     let bench = Bench::new(|_| None);
+    bench.write("prompts/system.md", "Be brief.");
+    let submit = "submit --prd prd.md --model openai:scripted --prompts prompts --detach";
     let cluster = Cluster::start(&bench, 0);
+    bench.factoryctl(submit).exits(2).says("--trust-submitters");
+    cluster.stop();
+
+    let cluster = Cluster::with(&bench, "--trust-submitters", 0);
     bench.write("secret.md", "not for submitters");
     let endless = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
     for (prompt, says) in [(r#"{% include "secret.md" %}"#, "not found"), (endless, "fuel")] {
         bench.write("prompts/system.md", prompt);
-        bench.factoryctl("submit --prd prd.md --model openai:scripted --prompts prompts --detach").exits(2).says(says);
+        bench.factoryctl(submit).exits(2).says(says);
     }
     assert!(bench.model.calls().is_empty());
     cluster.stop();

@@ -77,7 +77,7 @@ fn however_a_prd_was_saved_the_model_sees_the_same_text() {
 
 #[test]
 fn a_prd_with_no_headings_in_another_language_is_built() {
-    let bench = Bench::new(|_| None);
+    let bench = Bench::quick(|_| None);
     bench.write("prd.md", "個人のメモを保存するAPI。\n".repeat(9) + "{{ テンプレートではない }} \u{1b}[2J\n");
     bench
         .run("")

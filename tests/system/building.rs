@@ -47,7 +47,7 @@ fn everything_that_a_plan_can_express_renders_and_passes() {
 
 #[test]
 fn a_failing_test_is_shown_to_the_coder_who_mends_it_with_an_edit() {
-    let bench = Bench::new(|call| match call.count {
+    let bench = Bench::quick(|call| match call.count {
         _ if !call.is("coder/notes") => None,
         1 => Some(Fixture::NOTES.altered(call, OWNER_FILTER, NO_OWNER_FILTER)),
         2 => Some(Reply::Text("<run>echo sum=$((6 * 7))</run>\n<read path=\"src/container.ts\"/>".into())),

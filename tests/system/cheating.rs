@@ -83,7 +83,7 @@ fn an_examiner_cannot_freeze_tests_that_prove_nothing() {
 
 #[test]
 fn a_name_in_backticks_a_fenced_file_and_an_edit_with_other_whitespace_all_apply() {
-    let bench = Bench::new(|call| match call.count {
+    let bench = Bench::quick(|call| match call.count {
         _ if !call.is("coder/notes") => None,
         1 => {
             let fenced = code()

@@ -11,7 +11,7 @@ fn dispute(target: &str, requirement: &str) -> Option<Reply> {
 
 #[test]
 fn a_wrong_test_is_amended_by_an_arbiter_who_never_sees_the_code() {
-    let bench = Bench::new(|call| match call.count {
+    let bench = Bench::quick(|call| match call.count {
         1 if call.is("examiner/notes") => {
             Some(Fixture::NOTES.altered(call, "[\"Second\", \"First\"]", "[\"First\", \"Second\"]"))
         }
@@ -71,7 +71,7 @@ acceptance("F1", "tells two users apart", async (api) => {
   expect(await bob.listNotes()).toEqual([]);
 });
 "#;
-    let bench = Bench::new(|call| match call.count {
+    let bench = Bench::quick(|call| match call.count {
         1 if call.is("coder/accounts") => Some(Fixture::NOTES.altered(call, RIGHT, EVERYONE_IS_ONE_USER)),
         2 if call.is("examiner/accounts") => Some(write("tests/acceptance/accounts.review-2.test.ts", TEST).into()),
         2.. if call.is("coder/notes") => dispute("slice: accounts", "R5"),
@@ -87,7 +87,7 @@ acceptance("F1", "tells two users apart", async (api) => {
 
 #[test]
 fn a_coder_who_keeps_disputing_a_right_test_is_blocked() {
-    let bench = Bench::new(|call| match call.count {
+    let bench = Bench::quick(|call| match call.count {
         1 if call.is("coder/notes") => Some(Fixture::NOTES.altered(call, OWNER_FILTER, NO_OWNER_FILTER)),
         _ if call.is("coder/notes") => dispute("test: shows a note to its owner only", "R5"),
         _ if call.is("arbiter") => Some(json!({"reason": "Others get 404.", "coder_is_right": false}).into()),

@@ -13,7 +13,7 @@ fn leaky(call: &Call) -> Option<Reply> {
 
 #[test]
 fn a_model_that_goes_round_in_a_circle_hands_its_best_tree_to_the_next_tier() {
-    let bench = Bench::new(|call| match call.count % 2 {
+    let bench = Bench::quick(|call| match call.count % 2 {
         _ if !call.is("coder/notes") || call.model == "strong" => None,
         1 => leaky(call),
         _ => Some(Fixture::NOTES.code("notes").replace(INSERT, "").replace(OWNER_FILTER, NO_OWNER_FILTER).into()),
@@ -29,7 +29,7 @@ fn a_model_that_goes_round_in_a_circle_hands_its_best_tree_to_the_next_tier() {
 
 #[test]
 fn after_the_last_tier_a_different_model_diagnoses_for_one_more_try() {
-    let bench = Bench::new(|call| match call.role.as_str() {
+    let bench = Bench::quick(|call| match call.role.as_str() {
         "diagnostician" => Some("The pattern matches every owner.".into()),
         _ if call.is("coder/notes") && !call.says("matches every owner") => leaky(call),
         _ => None,
@@ -75,7 +75,7 @@ fn a_blocked_task_tells_a_person_all_they_need_and_takes_their_hint() {
 
 #[test]
 fn a_person_may_waive_a_test_on_the_record() {
-    let bench = Bench::new(|call| {
+    let bench = Bench::quick(|call| {
         call.is("examiner/notes").then(|| Fixture::NOTES.altered(call, "[\"Second\", \"First\"]", "[]"))
     });
     bench.run("--iterations 1").exits(1);
@@ -92,7 +92,7 @@ fn a_person_may_waive_a_test_on_the_record() {
 
 #[test]
 fn provider_trouble_spends_no_round_and_a_dead_provider_fails_over() {
-    let bench = Bench::new(|call| match (call.model.as_str(), call.count) {
+    let bench = Bench::quick(|call| match (call.model.as_str(), call.count) {
         ("flaky", 1) if call.is("planner") => Some(Reply::Status(429)),
         ("flaky", 2) if call.is("planner") => Some(Reply::Status(529)),
         ("flaky", 3) if call.is("planner") => Some(Reply::Broken),

@@ -6,7 +6,7 @@ use crate::bench::{Bench, Gate, Running, eventually};
 fn held_run() -> (Bench, Running, Gate) {
     let gate = Gate::default();
     let held = gate.clone();
-    let bench = Bench::new(move |call| {
+    let bench = Bench::quick(move |call| {
         if call.is("coder/notes") {
             held.pass();
         }
@@ -59,7 +59,7 @@ fn ctrl_c_leaves_nothing_behind_and_resume_finishes_the_run() {
 
 #[test]
 fn ctrl_c_while_sandboxes_are_starting_leaves_nothing_behind() {
-    let bench = Bench::new(|_| None);
+    let bench = Bench::quick(|_| None);
     let mut run = bench.start_run("");
     run.wait_for("freeze");
     eventually("a container was created", || !bench.containers().is_empty());

@@ -17,7 +17,7 @@ fn cost(bench: &Bench) -> u64 {
 
 #[test]
 fn a_run_pauses_within_its_budget_and_carries_its_spend_into_a_higher_one() {
-    let bench = Bench::new(|_| None);
+    let bench = Bench::quick(|_| None);
     use_models(&bench, PRICED);
     bench.run("--budget 0.065").exits(1).says("OUT OF BUDGET").says("resume with a higher --budget");
     let (spent, calls) = (cost(&bench), bench.model.calls().len());
@@ -31,7 +31,7 @@ fn a_run_pauses_within_its_budget_and_carries_its_spend_into_a_higher_one() {
 
 #[test]
 fn a_task_that_reaches_its_own_limit_is_blocked_and_a_role_that_does_pauses_the_run() {
-    let bench = Bench::new(|call| call.is("coder/notes").then(|| format!("<read path=\"{}\"/>", call.count).into()));
+    let bench = Bench::quick(|call| call.is("coder/notes").then(|| format!("<read path=\"{}\"/>", call.count).into()));
     bench
         .run("--limit task.turns=2 --limit reviewer.tokens=10")
         .exits(1)
@@ -60,7 +60,7 @@ fn a_prompt_that_does_not_fit_is_shrunk_then_moved_to_a_larger_model_then_deferr
             "[models.\"openai:{name}\"]\nwindow = {tokens}\nmax_output = 2000\nprice = {{ input = 0, output = 0 }}\n"
         )
     };
-    let bench = Bench::new(|_| None);
+    let bench = Bench::quick(|_| None);
     use_models(&bench, &[window("small", 14_000), window("tiny", 1_000)].concat());
     bench.write("prd.md", Fixture::NOTES.file("prd.md") + &"Background that no requirement cites.\n".repeat(1_000));
 

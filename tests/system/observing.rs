@@ -66,7 +66,7 @@ fn a_run_is_one_trace_with_no_prompt_text_and_a_draining_worker_finishes_its_tas
         format!("OTEL_EXPORTER_OTLP_ENDPOINT={0}\nLANGSMITH_API_KEY=unasked\nLANGSMITH_ENDPOINT={0}\n", receiver.url);
     bench.write(".env", settings + "FACTORY_LOG_FORMAT=json\n");
     let monitor = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let cluster = Cluster::with(&bench, &format!("--allow-own-stacks --monitor {monitor}"), 0);
+    let cluster = Cluster::with(&bench, &format!("--trust-submitters --monitor {monitor}"), 0);
     let scrape = |path: &str| bench.shell(&format!("curl -sf http://{monitor}/{path}")).exits(0).stdout;
 
     let id = bench

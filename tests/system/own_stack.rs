@@ -67,6 +67,6 @@ fn a_cluster_builds_no_submitters_dockerfile_unless_it_is_told_to() {
     bench.follow_the_manual();
     let cluster = Cluster::start(&bench, 0);
     let submit = "submit --prd prd.md --model openai:scripted --stack ./python-sqlite --detach";
-    bench.factoryctl(submit).exits(2).says("--allow-own-stacks");
+    bench.factoryctl(submit).exits(2).says("--trust-submitters");
     cluster.stop();
 }

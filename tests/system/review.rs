@@ -18,7 +18,7 @@ acceptance("F1", "keeps a long title whole", async (api) => {
   expect((await ann.createNote({ body: { title: "x".repeat(100) } })).title).toHaveLength(100);
 });
 "#;
-    let bench = Bench::new(|call| match call.count {
+    let bench = Bench::quick(|call| match call.count {
         1 if call.is("coder/notes") => Some(Fixture::NOTES.altered(call, INSERT, &format!("{CLIPS}\n{INSERT}"))),
         1 if call.is("reviewer/requirements") => finding(900, "P1", true, "Long titles are cut."),
         _ if call.is("reviewer/requirements") => finding(11, "P1", true, "Long titles are cut."),
@@ -41,7 +41,7 @@ acceptance("F1", "keeps a long title whole", async (api) => {
 
 #[test]
 fn another_finding_stays_open_until_its_lens_agrees_or_a_person_waives_it() {
-    let bench = Bench::new(|call| match call.count {
+    let bench = Bench::quick(|call| match call.count {
         1 if call.is("reviewer/taste") => finding(8, "P1", false, "It needs a reason."),
         1 if call.is("reviewer/security") => finding(2, "P1", false, "It worries me."),
         _ if call.is("reviewer/taste") => Some(json!({"fixed": ["F2"]}).into()),
@@ -66,7 +66,7 @@ fn another_finding_stays_open_until_its_lens_agrees_or_a_person_waives_it() {
 
 #[test]
 fn a_repair_that_only_breaks_things_leaves_the_green_code_in_the_app_and_the_finding_open() {
-    let bench = Bench::new(|call| match call.count {
+    let bench = Bench::quick(|call| match call.count {
         1 if call.is("reviewer/taste") => finding(8, "P1", false, "It needs a reason."),
         _ if call.is("reviewer/taste") => Some(json!({"fixed": ["F1"]}).into()),
         2 if call.is("coder/notes") => Some(edit(SERVICE, INSERT, "").into()),

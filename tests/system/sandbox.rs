@@ -10,7 +10,7 @@ use crate::bench::{Bench, Call, Fixture, Gate, KEY, Reply, assert_has, eventuall
 /// after it must hold the cause that goes with it.
 fn misbehave(misdeeds: &[(&str, &str)]) {
     let code: Vec<String> = misdeeds.iter().map(|(code, _)| format!("{code}\n{INSERT}")).collect();
-    let bench = Bench::new(move |call| {
+    let bench = Bench::quick(move |call| {
         Some(Fixture::NOTES.altered(call, INSERT, code.get(call.count - 1).filter(|_| call.is("coder/notes"))?))
     });
     let log = bench.run("--iterations 20").exits(0).stderr;
@@ -62,7 +62,7 @@ fn reaching_outside_and_reading_or_forging_the_tests() {
 
 #[test]
 fn a_server_or_a_prompt_that_a_model_runs_cannot_hang_the_sandbox() {
-    let bench = Bench::new(|call| {
+    let bench = Bench::quick(|call| {
         (call.is("coder/notes") && call.count == 1)
             .then(|| "<run>read answer; echo got-nothing</run>\n<run>echo serving; sleep 600</run>".into())
     });

@@ -32,7 +32,7 @@ impl Redis {
     }
 
     fn flag(&self) -> String {
-        format!("--allow-own-stacks --redis redis://127.0.0.1:{}", self.port)
+        format!("--trust-submitters --redis redis://127.0.0.1:{}", self.port)
     }
 }
 

@@ -35,6 +35,12 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
             "the name {name:?} must be lower-case words joined by hyphens, like todo-api"
         )));
     }
+    if (own_stack.is_some() || prompts.is_some()) && !services.trusts_submitters {
+        return Err(Fatal::bad_input(
+            "this coordinator takes only the built-in stacks and prompts, since it would run your templates and its \
+             workers your Dockerfile; start it with --trust-submitters if everyone who can submit is trusted",
+        ));
+    }
     let called = if is_brief { "the brief" } else { "the PRD" };
     let prd = normalised(called, &prd)?;
     if is_brief && prd.trim_end().chars().count() > MAX_BRIEF_CHARS {
@@ -44,7 +50,7 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     }
     let own_taste = taste.map(|taste| normalised("the taste file", &taste)).transpose()?;
     let taste = own_taste.clone().unwrap_or_else(|| DEFAULT_TASTE.to_owned());
-    let named = named_stack(stack, own_stack, services.takes_own_stacks)?;
+    let named = named_stack(stack, own_stack)?;
     let stack_is_named = named.is_some();
     let (stack, stack_reason) = stack_choice::choose(Wanted { named, ui, text: &prd, source: called, taste: &taste })?;
     let prompts = Prompts::built_in_with(&prompts.try_into().map_err(Fatal::bad_input)?).map_err(Fatal::bad_input)?;
@@ -91,15 +97,9 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     Ok(Record { name: title, stack, stack_reason, model, replay, ..record })
 }
 
-fn named_stack(name: Option<String>, own: Option<wire::Tree>, takes_own: bool) -> Result<Option<Stack>, Fatal> {
+fn named_stack(name: Option<String>, own: Option<wire::Tree>) -> Result<Option<Stack>, Fatal> {
     if own.is_none() {
         return name.as_deref().map(Stack::built_in).transpose().map_err(Fatal::bad_input);
-    }
-    if !takes_own {
-        return Err(Fatal::bad_input(
-            "this coordinator takes only built-in stacks, since a pack's Dockerfile runs on its workers with their \
-             network; start it with --allow-own-stacks if you trust everyone who can submit",
-        ));
     }
     let stack = Stack::new(own.try_into().map_err(Fatal::bad_input)?).map_err(Fatal::bad_input)?;
     stack.validate().map(|()| Some(stack)).map_err(Fatal::bad_input)

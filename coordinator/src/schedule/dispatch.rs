@@ -11,21 +11,14 @@ use super::task::{Kind, Stage, Task, Venue};
 impl Floor {
     pub(super) fn dispatch(&mut self) {
         for venue in [Venue::Coordinator, Venue::Worker] {
-            let waiting = self.running.iter().filter_map(|id| {
-                let graph = &self.runs[id].graph;
-                // A suspect goes first, or the worker that is being emptied for it would be filled again.
-                Some(Reverse((
-                    !graph.next_ready(venue)?.must_run_alone(),
-                    graph.running(),
-                    self.runs[id].last_served,
-                    id.clone(),
-                )))
-            });
+            let waiting =
+                self.running.iter().map(|id| (id, &self.runs[id])).filter(|(_, run)| run.graph.ready(venue) > 0);
+            let waiting = waiting.map(|(id, run)| Reverse((run.graph.running(), run.last_served, id.clone())));
             let (mut turns, mut held): (BinaryHeap<_>, _) = (waiting.collect(), BTreeSet::new());
-            while let Some(Reverse((_, going, _, id))) = turns.pop() {
+            while let Some(Reverse((going, _, id))) = turns.pop() {
                 if let Some(worker) = self.choose_worker(&id, venue, &mut held) {
                     self.start(&id, venue, worker);
-                    turns.push(Reverse((true, going + 1, self.attempts_made, id)));
+                    turns.push(Reverse((going + 1, self.attempts_made, id)));
                 }
             }
         }

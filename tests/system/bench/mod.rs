@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
+use factory_common::stack::Stack;
 pub use fixture::{Fixture, edit, notes, write};
 pub use model::{Call, Gate, Model, Reply};
 pub use process::{Finished, Running};
@@ -46,6 +47,21 @@ impl Bench {
     /// The model plays the `notes` fixture, except where `script` answers.
     pub fn new(script: impl Fn(&Call) -> Option<Reply> + Send + Sync + 'static) -> Self {
         Self::with(Fixture::NOTES, script)
+    }
+
+    /// The same, for a test that is not about the pack. Its copy of the pack has no formatter, linter, type checker or
+    /// probes, which take half of a run's time. The app, its database and its acceptance tests are as real as ever.
+    pub fn quick(script: impl Fn(&Call) -> Option<Reply> + Send + Sync + 'static) -> Self {
+        let (bench, pack) = (Self::new(script), Stack::built_in("elysia-mongo").unwrap().files);
+        let mut manifest: toml::Table = pack.text("stack.toml").unwrap().parse().unwrap();
+        manifest["checks"] = toml::toml! { checks = [{ name = "none", run = "true" }] }["checks"].clone();
+        manifest["commands"]["tidy"] = Vec::<String>::new().into();
+        manifest["api"]["rendered_tests"] = vec!["tests/platform.test.ts"].into();
+        manifest["api"]["restart_tests"] = Vec::<String>::new().into();
+        pack.write(&bench.path("quick")).unwrap();
+        bench.write("quick/stack.toml", manifest.to_string());
+        bench.write("factory.toml", "stack = \"./quick\"\n");
+        bench
     }
 
     pub fn with(fixture: Fixture, script: impl Fn(&Call) -> Option<Reply> + Send + Sync + 'static) -> Self {
