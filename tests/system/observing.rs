@@ -13,7 +13,7 @@ use tokio::runtime::Runtime;
 use tonic_health::pb::health_client::HealthClient;
 use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus};
 
-use crate::bench::{Bench, Fixture, Gate, KEY, assert_has, eventually};
+use crate::bench::{Bench, Fixture, Gate, KEY, Running, assert_has, eventually};
 use crate::cluster::Cluster;
 
 type Export = (Uri, HeaderMap, Bytes);
@@ -149,4 +149,12 @@ fn langsmith_gets_its_headers_and_prompt_text_when_both_are_asked_for() {
     bench.factoryctl(&format!("watch {id}")).exits(1).says("UNVERIFIED");
     bench.factoryctl(&format!("rm {id}")).exits(0);
     assert!(!bench.path(&format!("home/runs/{id}")).exists() && bench.path("app/README.md").exists());
+}
+
+#[test]
+fn a_bad_env_file_is_reported_when_logs_are_json() {
+    let bench = Bench::with(Fixture::TALLY, |_| None);
+    bench.write(".env", "not a setting\n");
+    let mut worker = bench.command("worker join");
+    Running::start(worker.env("FACTORY_LOG_FORMAT", "json")).wait().exits(2).says(r#""message":".env has a line"#);
 }
