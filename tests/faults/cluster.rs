@@ -16,7 +16,8 @@ const WORKERS: usize = 2;
 /// The first coordinator's.
 pub const DATA_DIR: &str = "home/coordinator";
 /// Stands for a database, so that there is a third kind of container to kill.
-const SERVICE: &str = "\n[[services]]\nname = \"idle\"\ncommand = \"true\"\nscratch = []\nmemory_mb = 32\n";
+const SERVICE: &str = "\n[[services]]\nname = \"idle\"\ncommand = \"true database\"\nscratch = []\nmemory_mb = 32\n";
+pub const IS_DATABASE: &str = r#"eq (index .Config.Entrypoint 4) "true database""#;
 
 /// Each coordinator has a model of its own, which shows who made a call.
 pub struct Reign {
@@ -52,7 +53,7 @@ impl Cluster {
         let needs = |need: fn(Fault) -> bool| faults.iter().copied().any(need);
         let bench = Bench::with(Fixture::TALLY, |_| None);
         bench.follow_the_manual();
-        if faults.contains(&Fault::ContainerKilled) {
+        if faults.contains(&Fault::DatabaseKilled) {
             bench.write("python-sqlite/stack.toml", bench.read("python-sqlite/stack.toml") + SERVICE);
         }
         let hosts: Vec<_> =
@@ -91,7 +92,7 @@ impl Cluster {
     /// In the place of the last one.
     pub fn start_coordinator(&mut self) {
         let reign = Reign { model: model::start(self.fix.clone()), journaled_before: self.log().replies() };
-        let line = format!("coordinator start --allow-own-stacks --listen {} {}", self.listen, self.place);
+        let line = format!("coordinator start --trust-submitters --listen {} {}", self.listen, self.place);
         let mut command = self.bench.command(&line);
         command.env("OPENAI_BASE_URL", reign.model.url());
         command.envs(self.redis.iter().map(|redis| ("FACTORY_REDIS", format!("redis://{}", redis.address))));

@@ -51,9 +51,16 @@ impl Engine {
         listed.stdout.lines().map(str::to_owned).collect()
     }
 
-    /// False if any of them was not running.
+    /// Those for which a condition in Docker's template language holds.
+    pub fn containers_where(&self, condition: &str) -> Vec<String> {
+        let format = ["{{if ", condition, "}}{{.Id}}{{end}}"].concat();
+        let found = self.docker().args(["container", "inspect", "--format", &format]).args(self.containers()).output();
+        String::from_utf8_lossy(&found.unwrap().stdout).split_whitespace().map(str::to_owned).collect()
+    }
+
+    /// False if none of them was running.
     pub fn kill(&self, containers: &[String]) -> bool {
-        self.docker().arg("kill").args(containers).output().unwrap().status.success()
+        self.docker().arg("kill").args(containers).output().is_ok_and(|killed| !killed.stdout.is_empty())
     }
 }
 

@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use crate::bench::Running;
-use crate::cluster::{Cluster, DATA_DIR};
+use crate::cluster::{Cluster, DATA_DIR, IS_DATABASE};
 use crate::engine::Dockerd;
 use crate::log::Stage;
 use crate::relay::Flow;
@@ -27,7 +27,10 @@ pub enum Fault {
     CoordinatorDeserted,
     PrivateRedisKilled,
     ExternalRedisKilled,
+    /// One that is running a command.
     ContainerKilled,
+    /// Its container, while a command is running.
+    DatabaseKilled,
     EngineCut,
     EngineHung,
     EngineKilled,
@@ -54,7 +57,7 @@ fn times(program: &Running, text: &str) -> usize {
 }
 
 impl Fault {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::WorkerKilled,
         Self::WorkerPaused,
         Self::Partition,
@@ -64,6 +67,7 @@ impl Fault {
         Self::PrivateRedisKilled,
         Self::ExternalRedisKilled,
         Self::ContainerKilled,
+        Self::DatabaseKilled,
         Self::EngineCut,
         Self::EngineHung,
         Self::EngineKilled,
@@ -109,7 +113,7 @@ impl Fault {
                 sleep(OUTAGE);
                 redis.start();
             }
-            Self::ContainerKilled => return kill_container(cluster, pick),
+            Self::ContainerKilled | Self::DatabaseKilled => return kill_in_mid_check(cluster, self, pick),
             Self::EngineCut | Self::EngineHung => {
                 let (relay, _) = cluster.engine.relay.as_ref().unwrap();
                 let flow = if self == Self::EngineCut { Flow::Cut } else { Flow::Stalled };
@@ -153,12 +157,15 @@ fn lose_engine(cluster: &Cluster, take_away: impl FnOnce()) {
     until("every worker missed its engine", || complaints().zip(&before).all(|(now, before)| now > *before));
 }
 
-fn kill_container(cluster: &mut Cluster, pick: usize) -> bool {
+fn kill_in_mid_check(cluster: &mut Cluster, fault: Fault, pick: usize) -> bool {
     let mut is_killed = false;
     until("there was a container to kill", || {
-        let containers = cluster.engine.containers();
-        let victim = containers.get(pick % containers.len().max(1));
-        is_killed = victim.is_some_and(|victim| cluster.engine.kill(std::slice::from_ref(victim)));
+        let busy = cluster.engine.containers_where(".ExecIDs");
+        is_killed = match busy.get(pick % busy.len().max(1)) {
+            None => false,
+            Some(victim) if fault == Fault::ContainerKilled => cluster.engine.kill(std::slice::from_ref(victim)),
+            Some(_) => cluster.engine.kill(&cluster.engine.containers_where(IS_DATABASE)),
+        };
         is_killed || cluster.run_is_over()
     });
     is_killed

@@ -10,7 +10,7 @@ pub enum Stage {
     Outline,
     Contract,
     Freeze,
-    Examine,
+    /// Tests are written at the same time.
     Draft,
     Verify,
     /// From the red check to the green one.
@@ -22,11 +22,10 @@ pub enum Stage {
 }
 
 impl Stage {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 10] = [
         Self::Outline,
         Self::Contract,
         Self::Freeze,
-        Self::Examine,
         Self::Draft,
         Self::Verify,
         Self::Fix,

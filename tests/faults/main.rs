@@ -16,6 +16,7 @@ mod relay;
 mod soak;
 mod trial;
 
+use std::sync::LazyLock;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -39,6 +40,7 @@ fn until(what: &str, mut holds: impl FnMut() -> bool) {
 /// Each list is one run. They go side by side, since they mostly wait.
 fn survive(runs: &[&[(Stage, Fault)]]) {
     thread::scope(|scope| {
+        scope.spawn(|| LazyLock::force(&trial::USUAL));
         for run in runs {
             let blows: Vec<Blow> = run.iter().map(|&(stage, fault)| Blow::at(stage, fault)).collect();
             scope.spawn(move || trial::survive(&blows, None));
@@ -51,10 +53,10 @@ fn a_run_outlives_kill_9_of_the_coordinator_redis_or_a_worker_at_every_stage() {
     let at_every_stage = |faults: &[Fault]| -> Vec<_> {
         Stage::ALL.into_iter().flat_map(|stage| faults.iter().map(move |&fault| (stage, fault))).collect()
     };
-    // Drafts, tests and fixes overlap, and a task that loses four workers is rightly blocked.
-    let mut workers = at_every_stage(&[WorkerKilled, ExternalRedisKilled]);
-    workers.retain(|blow| ![(Stage::Contract, WorkerKilled), (Stage::Examine, WorkerKilled)].contains(blow));
-    survive(&[&at_every_stage(&[PrivateRedisKilled, CoordinatorKilled]), &workers]);
+    survive(&[
+        &at_every_stage(&[PrivateRedisKilled, CoordinatorKilled]),
+        &at_every_stage(&[WorkerKilled, ExternalRedisKilled]),
+    ]);
 }
 
 #[test]
@@ -64,7 +66,12 @@ fn a_run_outlives_silence_a_superseded_coordinator_and_a_failing_engine() {
         None => silence.push((Stage::Integrate, Partition)),
         Some(why) => trial::tell(&format!("skipping the partition: {why}")),
     }
-    let engine = [(Stage::Freeze, EngineCut), (Stage::Verify, ContainerKilled), (Stage::Integrate, EngineHung)];
+    let engine = [
+        (Stage::Freeze, EngineCut),
+        (Stage::Draft, ContainerKilled),
+        (Stage::Verify, DatabaseKilled),
+        (Stage::Integrate, EngineHung),
+    ];
     survive(&[&silence, &engine]);
 }
 

@@ -45,7 +45,7 @@ struct Struck {
 
 /// Prints past the test harness, which hides what a passing test says.
 pub fn tell(line: &str) {
-    writeln!(std::io::stderr(), "{line}").unwrap();
+    let _ = writeln!(std::io::stderr(), "{line}");
 }
 
 /// Panics unless the run keeps every promise.
