@@ -32,7 +32,7 @@ impl Floor {
         // One broken worker must not use up a task's tries while there is another to wait for.
         let has_faulted = |worker: &Worker| task.faulted_on.contains(&worker.name);
         let has_choice = present().any(|(_, worker)| !has_faulted(worker));
-        let fit = present().filter(|(id, w)| !held.contains(id) && !w.has_suspect && !(has_choice && has_faulted(w)));
+        let fit = present().filter(|(id, w)| !(held.contains(id) || w.has_suspect || has_choice && has_faulted(w)));
 
         if task.must_run_alone() {
             let (&chosen, emptiest) = fit.min_by_key(|(_, worker)| worker.busy)?;
