@@ -2,10 +2,9 @@
 
 use std::io::{Write, stderr, stdout};
 use std::path::PathBuf;
-use std::time::Instant;
 
 use factory_common::program::printable;
-use factory_common::wire::{Blocker, LogEntry, RunState, RunStatus, RunSummary, dollars};
+use factory_common::wire::{Blocker, LogEntry, RunState, RunStatus, RunSummary, WorkerSummary, dollars};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -52,11 +51,14 @@ pub fn interrupted(id: &str, what_next: &str) {
 
 /// Entries about the whole run are left to the closing summary.
 pub fn progress() -> impl FnMut(LogEntry) {
-    let began = Instant::now();
+    // By the log's own clock, since a watcher that comes late gets the earlier entries all at once.
+    let mut first = None;
     move |entry| {
+        let at: Timestamp = entry.at.parse().unwrap_or_else(|_| Timestamp::now());
+        let seconds = at.duration_since(*first.get_or_insert(at)).as_secs_f64();
         if !entry.task.is_empty() {
             let text: String = printable(&entry.text).chars().take(MAX_PROGRESS_CHARS).collect();
-            say(&format!("{:>6.1}s  {:<24}  {text}", began.elapsed().as_secs_f64(), printable(&entry.task)));
+            say(&format!("{seconds:>6.1}s  {:<24}  {text}", printable(&entry.task)));
         }
     }
 }
@@ -154,6 +156,23 @@ pub fn run_table(runs: &[RunSummary]) -> String {
             .into_iter()
             .chain(runs.iter().map(row)),
     )
+}
+
+pub fn fleet_table(fleet: &[WorkerSummary]) -> String {
+    let row = |worker: &WorkerSummary| {
+        let state = if worker.draining {
+            "draining"
+        } else if worker.tasks.is_empty() {
+            "idle"
+        } else {
+            "working"
+        };
+        let (load, joined) =
+            (format!("{}/{}", worker.tasks.len(), worker.slots), local_time(&worker.joined_at, "%F %R"));
+        vec![worker.name.clone(), worker.host.clone(), state.to_owned(), load, joined, worker.tasks.join(" ")]
+    };
+    let header = ["WORKER", "HOST", "STATE", "SLOTS", "JOINED", "TASKS"].map(str::to_owned).into();
+    table([header].into_iter().chain(fleet.iter().map(row)))
 }
 
 pub fn table(rows: impl Iterator<Item = Vec<String>>) -> String {

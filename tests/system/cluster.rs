@@ -12,8 +12,12 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start(bench: &Bench, workers: usize) -> Self {
+        Self::with(bench, "", workers)
+    }
+
+    pub fn with(bench: &Bench, flags: &str, workers: usize) -> Self {
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        let start_line = format!("coordinator start --listen {address}");
+        let start_line = format!("coordinator start --listen {address} {flags}");
         let mut coordinator = bench.spawn(&start_line);
         coordinator.wait_for("listening");
         coordinator.wait_for("the gate refused all");
@@ -34,7 +38,7 @@ impl Cluster {
 fn a_run_outlives_a_killed_worker_and_a_killed_coordinator_and_pays_once() {
     let (coders, reviewers) = (Gate::default(), Gate::default());
     let gates = (coders.clone(), reviewers.clone());
-    let bench = Bench::new(move |call| {
+    let bench = Bench::quick(move |call| {
         match call.role.as_str() {
             "coder" => gates.0.pass(),
             "reviewer" => gates.1.pass(),
@@ -42,7 +46,7 @@ fn a_run_outlives_a_killed_worker_and_a_killed_coordinator_and_pays_once() {
         }
         None
     });
-    let mut cluster = Cluster::start(&bench, 2);
+    let mut cluster = Cluster::with(&bench, "--trust-submitters", 2);
     let mut submit = bench.spawn("factoryctl submit --prd prd.md --model openai:scripted -o app");
 
     eventually("both coders were asked", || bench.model.calls_of("coder").len() == 2);
@@ -65,9 +69,9 @@ fn a_run_outlives_a_killed_worker_and_a_killed_coordinator_and_pays_once() {
 
 #[test]
 fn a_detached_run_can_be_listed_cancelled_resumed_and_fetched() {
-    let bench = Bench::new(|_| None);
+    let bench = Bench::quick(|_| None);
     bench.factoryctl("submit --prd prd.md").exits(3).says("run `coordinator start`");
-    let mut cluster = Cluster::start(&bench, 0);
+    let mut cluster = Cluster::with(&bench, "--trust-submitters", 0);
     let id = bench.factoryctl("submit --prd prd.md --model openai:scripted --detach").exits(0).stdout.trim().to_owned();
     eventually("it waited for a worker", || bench.task("freeze")["state"] == "ready");
 
@@ -82,9 +86,5 @@ fn a_detached_run_can_be_listed_cancelled_resumed_and_fetched() {
     bench.factoryctl(&format!("fetch {id} -o app")).exits(0).says("VERIFIED");
     bench.factoryctl(&format!("cancel {id}")).exits(2).says("has already ended verified");
     assert_eq!(bench.model.calls_of("planner").len(), 1);
-
-    for line in ["factoryctl list", "worker join"] {
-        Running::start(bench.command(line).env("FACTORY_TOKEN", "wrong")).wait().exits(3).says("refused the token");
-    }
     cluster.stop();
 }

@@ -5,6 +5,7 @@ mod wishes;
 
 use factory_common::program::{Fatal, printable};
 use factory_common::stack::Stack;
+use factory_common::telemetry::Span;
 use factory_common::wire::{self, MAX_TEXT_BYTES, Submission};
 use factory_common::{Digest, Tree};
 use factory_providers::ErrorKind;
@@ -34,6 +35,12 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
             "the name {name:?} must be lower-case words joined by hyphens, like todo-api"
         )));
     }
+    if (own_stack.is_some() || prompts.is_some()) && !services.trusts_submitters {
+        return Err(Fatal::bad_input(
+            "this coordinator takes only the built-in stacks and prompts, since it would run your templates and its \
+             workers your Dockerfile; start it with --trust-submitters if everyone who can submit is trusted",
+        ));
+    }
     let called = if is_brief { "the brief" } else { "the PRD" };
     let prd = normalised(called, &prd)?;
     if is_brief && prd.trim_end().chars().count() > MAX_BRIEF_CHARS {
@@ -43,7 +50,7 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     }
     let own_taste = taste.map(|taste| normalised("the taste file", &taste)).transpose()?;
     let taste = own_taste.clone().unwrap_or_else(|| DEFAULT_TASTE.to_owned());
-    let named = named_stack(stack, own_stack, services.takes_own_stacks)?;
+    let named = named_stack(stack, own_stack)?;
     let stack_is_named = named.is_some();
     let (stack, stack_reason) = stack_choice::choose(Wanted { named, ui, text: &prd, source: called, taste: &taste })?;
     let prompts = Prompts::built_in_with(&prompts.try_into().map_err(Fatal::bad_input)?).map_err(Fatal::bad_input)?;
@@ -81,20 +88,18 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
             return Err(Fatal::BadInput(format!("the PRD is too long for {model}: {why}")));
         }
     }
-    let record = Record::new(id, inputs.save(store).await.map_err(Fatal::unavailable)?, limits, Timestamp::now());
+    let stored = inputs.save(&store.blobs(&id)).await.map_err(Fatal::unavailable)?;
+    // The root ends at once, so that a run is a whole trace while it goes, and after any restart.
+    let root = Span::root("run");
+    root.set("factory.run", id.clone()).set("factory.stack", inputs.stack.manifest.name.clone());
+    let record = Record { span: root.id(), ..Record::new(id, stored, limits, Timestamp::now()) };
     let (stack, replay) = (inputs.stack.manifest.name.clone(), matches!(inputs.source, Source::Replay(_)));
     Ok(Record { name: title, stack, stack_reason, model, replay, ..record })
 }
 
-fn named_stack(name: Option<String>, own: Option<wire::Tree>, takes_own: bool) -> Result<Option<Stack>, Fatal> {
+fn named_stack(name: Option<String>, own: Option<wire::Tree>) -> Result<Option<Stack>, Fatal> {
     if own.is_none() {
         return name.as_deref().map(Stack::built_in).transpose().map_err(Fatal::bad_input);
-    }
-    if !takes_own {
-        return Err(Fatal::bad_input(
-            "this coordinator takes only built-in stacks, since a pack's Dockerfile runs on its workers with their \
-             network; start it with --allow-own-stacks if you trust everyone who can submit",
-        ));
     }
     let stack = Stack::new(own.try_into().map_err(Fatal::bad_input)?).map_err(Fatal::bad_input)?;
     stack.validate().map(|()| Some(stack)).map_err(Fatal::bad_input)
