@@ -26,7 +26,7 @@ fn misbehave(misdeeds: &[(&str, &str)]) {
 
 #[test]
 fn an_endless_loop() {
-    misbehave(&[("while (note.title) Math.random();", "timed out after 15000 ms")]);
+    misbehave(&[("while (note.title) Math.random();", "timed out after 30000 ms")]);
 }
 
 #[test]

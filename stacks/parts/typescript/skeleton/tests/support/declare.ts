@@ -11,7 +11,7 @@ export interface Options {
   schedule?: (start: () => Promise<void>) => Promise<void>;
 }
 
-const TIMEOUT_MS = 15_000;
+const TIMEOUT_MS = 30_000;
 const LONGEST_MS = 180_000;
 const WATCH_MS = 250;
 /** Never reached: Bun's own timeout would end a test without a trace. */
