@@ -55,9 +55,9 @@ fn a_kanban_brief_replays_to_an_app_that_previews_with_its_seed_data_behind_the_
     let curl = |arguments: String| bench.shell(&format!("curl -sf {arguments}")).exits(0);
     let body = login.split(['<', '>']).nth(1).unwrap();
     let session = curl(format!("--json '{body}' '{url}/api/auth/v1/token?grant_type=password'")).json();
-    let teams =
-        curl(format!("-H 'authorization: Bearer {}' {url}/api/teams", session["access_token"].as_str().unwrap()));
-    assert_has(&teams.stdout, r#""name":"#);
+    let boards =
+        curl(format!("-H 'authorization: Bearer {}' {url}/api/boards", session["access_token"].as_str().unwrap()));
+    assert_has(&boards.stdout, r#""name":"#);
     assert_has(&curl(format!("{url}/sign-in")).stdout, "<html");
     preview.signal("INT");
     preview.wait().exits(0);
