@@ -105,7 +105,7 @@ fn a_planted_key_appears_in_no_prompt_container_log_recording_redis_value_or_out
         .filter_map(|entry| std::fs::read(entry.unwrap().path()).ok())
         .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
         .collect();
-    assert_has(&stored, "factory:blob:");
+    assert_has(&stored, ":blobs");
     assert_has(&stored, "scripted failure for");
     for (place, text) in [
         ("prompts", prompts),
