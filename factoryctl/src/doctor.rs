@@ -59,7 +59,7 @@ async fn redis() -> Found {
 }
 
 async fn stack(engine: Option<&Engine>, name: &str, prepare: bool) -> Found {
-    let stack = request::stack(name)?;
+    let stack = Stack::find(name).map_err(Fatal::bad_input)?;
     stack.validate().map_err(Fatal::bad_input)?;
     let Some(engine) = engine else { return Ok(("ok", "it is sound".to_owned())) };
     if prepare {

@@ -33,7 +33,7 @@ pub async fn preview(
     let (about, plan): (About, Plan) = (record(folder, "app.json")?, record(folder, "plan.json")?);
     // A pack's Dockerfile runs with a network, so one is never taken from the app's own folder.
     let stack = match stack {
-        Some(stack) => request::stack(&stack)?,
+        Some(stack) => Stack::find(&stack).map_err(Fatal::bad_input)?,
         None => Stack::built_in(&about.stack).map_err(|_| {
             Fatal::BadInput(format!("this app was built with the pack {}; give its folder with --stack", about.stack))
         })?,

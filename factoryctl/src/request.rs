@@ -65,7 +65,9 @@ pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
         limits.iterations = settings.iterations;
     }
     let (own_stack, built_in) = match order.stack.or(settings.stack) {
-        Some(folder) if is_folder(&folder) => (Some((&stack(&folder)?.files).into()), None),
+        Some(folder) if Stack::is_folder(&folder) => {
+            (Some((&Stack::find(&folder).map_err(Fatal::bad_input)?.files).into()), None)
+        }
         name => (None, name),
     };
     let submission = Submission {
@@ -84,19 +86,6 @@ pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
     };
     let output = order.output.or(order.name.map(PathBuf::from)).unwrap_or_else(|| "app".into());
     Ok((submission, Destination::new(Some(output), order.record, None)?))
-}
-
-/// A built-in name wins over a folder of that name, which `./NAME` reaches.
-fn is_folder(stack: &str) -> bool {
-    !Stack::built_in_names().iter().any(|name| name == stack) && (stack.contains('/') || Path::new(stack).is_dir())
-}
-
-pub fn stack(name_or_folder: &str) -> Result<Stack, Fatal> {
-    match is_folder(name_or_folder) {
-        true => Stack::from_folder(Path::new(name_or_folder)),
-        false => Stack::built_in(name_or_folder),
-    }
-    .map_err(Fatal::bad_input)
 }
 
 pub fn resumption(resumption: Resumption) -> Result<wire::ResumeRequest, Fatal> {

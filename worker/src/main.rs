@@ -1,7 +1,6 @@
 //! The `worker` program.
 
 use std::net::SocketAddr;
-use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -76,9 +75,7 @@ async fn join(Join { url, slots, sandboxes, drain_seconds, monitor }: Join) -> R
 async fn push(names: Vec<String>) -> Result<(), Fatal> {
     let engine = Engine::connect().await.map_err(Fatal::unavailable)?;
     for name in if names.is_empty() { Stack::built_in_names() } else { names } {
-        let is_own = !Stack::built_in_names().contains(&name) && Path::new(&name).is_dir();
-        let stack = if is_own { Stack::from_folder(Path::new(&name)) } else { Stack::built_in(&name) };
-        let stack = stack.map_err(Fatal::bad_input)?;
+        let stack = Stack::find(&name).map_err(Fatal::bad_input)?;
         engine.push(&stack, |image| tracing::info!("pushing {image}")).await.map_err(Fatal::unavailable)?;
     }
     Ok(())

@@ -84,6 +84,20 @@ impl Stack {
         Self::new(compose::folder(folder)?)
     }
 
+    /// A built-in name wins over a folder of that name, which `./NAME` reaches.
+    pub fn is_folder(name_or_folder: &str) -> bool {
+        !Self::built_in_names().iter().any(|name| name == name_or_folder)
+            && (name_or_folder.contains('/') || Path::new(name_or_folder).is_dir())
+    }
+
+    /// The pack that a person means on a command line.
+    pub fn find(name_or_folder: &str) -> Result<Self, StackError> {
+        match Self::is_folder(name_or_folder) {
+            true => Self::from_folder(Path::new(name_or_folder)),
+            false => Self::built_in(name_or_folder),
+        }
+    }
+
     /// What the pack tells a role, by the guide's name. A pack may have nothing to say.
     pub fn guide(&self, name: &str) -> String {
         self.files.text(&format!("guides/{name}.md")).unwrap_or_default().into_owned()
