@@ -195,6 +195,10 @@ impl Outline {
         self.entities.iter().find(|entity| entity.name == name)
     }
 
+    pub fn pages(&self) -> impl Iterator<Item = &Page> {
+        self.slices.iter().flat_map(|slice| slice.pages.values())
+    }
+
     /// Its own, then those that its services need.
     pub fn all_settings(&self) -> Vec<Setting> {
         self.settings.iter().cloned().chain(self.services.iter().flat_map(Service::settings)).collect()

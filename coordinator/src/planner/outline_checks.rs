@@ -207,7 +207,7 @@ fn routes(outline: &Outline, prd: &str, stack: &Manifest, problems: &mut Problem
         problems.unless(distinct, format_args!("{endpoint} uses one parameter name twice"));
     }
 
-    served.extend(outline.slices.iter().flat_map(|slice| slice.pages.values()).map(|page| route("GET", &page.path)));
+    served.extend(outline.pages().map(|page| route("GET", &page.path)));
     served.extend(outline.left_out.keys().flat_map(|what| named_routes(what)));
     for named in named_routes(prd).collect::<BTreeSet<_>>() {
         let problem = format_args!("the PRD names {named}, which is neither in a slice nor a key of `left_out`");

@@ -42,12 +42,11 @@ pub fn pages(outline: &Outline, stack: &Manifest, problems: &mut Problems<'_>) {
         problems.unless(!page.title.trim().is_empty(), format_args!("page {id} needs a title"));
     }
     same_names_at_same_places(outline, problems);
-    let has_home = outline.slices.iter().flat_map(|slice| slice.pages.values()).any(|page| page.path == "/");
+    let has_home = outline.pages().any(|page| page.path == "/");
     problems.unless(has_home || stack.layout(Side::Pages).is_none(), "one page must have the path /");
     if let Some(path) = stack.pages.as_ref().and_then(|pages| pages.sign_in.as_ref()) {
-        let all = || outline.slices.iter().flat_map(|slice| slice.pages.values());
-        let has_way_in =
-            all().all(|page| page.guard.is_none()) || all().any(|page| page.path == *path && page.guard.is_none());
+        let has_way_in = outline.pages().all(|page| page.guard.is_none())
+            || outline.pages().any(|page| page.path == *path && page.guard.is_none());
         problems.unless(
             has_way_in,
             format_args!("guarded pages send strangers to {path}, so plan that page, with no guard"),
@@ -67,7 +66,7 @@ pub fn pages(outline: &Outline, stack: &Manifest, problems: &mut Problems<'_>) {
 /// Routers that follow folders cannot have both `/boards/{id}` and `/boards/{boardId}/cards`.
 fn same_names_at_same_places(outline: &Outline, problems: &mut Problems<'_>) {
     let mut names = std::collections::HashMap::new();
-    for page in outline.slices.iter().flat_map(|slice| slice.pages.values()) {
+    for page in outline.pages() {
         for (name, (at, _)) in page.parameters().zip(page.path.match_indices('{')) {
             let first = *names.entry(&page.path[..at]).or_insert(name);
             problems.unless(first == name, format_args!("{}: another page calls this parameter {first}", page.path));
