@@ -7,10 +7,12 @@ pub mod job;
 pub mod monitor;
 pub mod plan;
 pub mod program;
+pub mod records;
 pub mod stack;
 pub mod telemetry;
 pub mod tree;
 pub mod verdict;
+pub mod whole_check;
 pub mod wire;
 
 pub use digest::Digest;

@@ -143,7 +143,8 @@ fn test_failures(goal: &MustPass, required: &[TestId], results: &[&TestResult]) 
     for result in results {
         by_id.entry(result.id()).or_default().push(result);
     }
-    let required: Vec<&TestId> = if required.is_empty() { by_id.keys().collect() } else { required.iter().collect() };
+    let found = by_id.keys().filter(|id| required.is_empty() || goal.required_files.contains(&id.file));
+    let required: Vec<&TestId> = required.iter().chain(found).collect();
     let judge = |id: &TestId| {
         let Some(results) = by_id.get(id) else { return Some(Failure::new("test-missing", id, "it did not run")) };
         results.iter().find_map(|result| match result.status() {

@@ -94,7 +94,7 @@ pub async fn extend_plan(blobs: &Blobs, plan: &mut Option<Plan>, step: &Step, ou
     let Some(digest) = outcome.plan else { return Ok(()) };
     match (step.kind, plan.as_mut()) {
         (Kind::Outline, _) => *plan = Some(Plan::of(blobs.json(digest).await?)),
-        (Kind::Contract, Some(Plan { outline, contracts, screens })) => {
+        (Kind::Contract, Some(Plan { outline, contracts, screens, .. })) => {
             let place = |name: &String| outline.slices.iter().position(|slice| slice.name == *name);
             match outline.slice(&step.subject).map(Slice::side) {
                 Some(Side::Pages) => drop(screens.insert(step.subject.clone(), blobs.json(digest).await?)),

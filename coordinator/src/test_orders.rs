@@ -5,14 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::{Context, bail};
 use factory_common::plan::{Plan, Side, Slice};
 use factory_common::stack::for_slice;
+use factory_common::whole_check::INSTANCES;
 use factory_common::wire::test_order::Goal;
 use factory_common::wire::{MustFail, MustPass, TestId, TestOrder};
 
 use crate::attempt::Attempt;
 use crate::schedule::Kind;
-
-/// State kept in a process passes every test until a second copy of the app runs.
-const INSTANCES: u32 = 2;
 
 /// The slice that answers for each frozen test.
 pub type TestOwners = BTreeMap<TestId, Option<String>>;
@@ -60,6 +58,7 @@ pub fn test_order(attempt: &Attempt, plan: &Plan, owners: &TestOwners) -> anyhow
     let restarts = matches!(step.kind, Kind::Repair | Kind::FinalCheck);
     let goal = MustPass {
         required,
+        required_files: Vec::new(),
         stubbed_operations: ids(&|slice| !built.contains(&slice.name.as_str())),
         instances: if step.kind == Kind::Freeze { 1 } else { INSTANCES },
         exercised_operations: ids(&|slice| step.checks_whole_app() && is_answering(slice)),

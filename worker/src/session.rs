@@ -77,8 +77,8 @@ impl Session<'_> {
             Err(status) => return Parting::Broken(status),
         };
         let parting = self.converse(&outbox, &mut incoming, url).await;
-        if !matches!(parting, Parting::Broken(_)) {
-            // Leaving without a word would count against the tasks that are handed back.
+        if matches!(parting, Parting::Stopped) {
+            // Leaving without a word counts against the tasks in hand, as it should when the engine has gone down.
             let _ = outbox.send(about_worker(from_worker::Body::Drain(wire::Drain {})));
             drop(outbox);
             let closed = async { while let Ok(Some(_)) = incoming.message().await {} };

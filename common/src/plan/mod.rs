@@ -5,6 +5,7 @@ mod amendment;
 mod contract;
 mod endpoint;
 mod entity;
+mod migration;
 mod notation;
 mod openapi;
 mod outline;
@@ -18,6 +19,7 @@ pub use contract::{Contract, JSON, Operation};
 pub use endpoint::{Endpoint, route};
 pub use entity::{Entity, Grant};
 use indexmap::IndexMap;
+pub use migration::Migration;
 pub use outline::{ErrorEnvelope, Guard, Outline, Requirement, Setting, Side, Slice};
 pub use page::{Element, Look, Page, Screen, Screens};
 use serde::{Deserialize, Serialize};
@@ -34,11 +36,14 @@ pub struct Plan {
     /// By the name of a slice of pages.
     #[serde(default)]
     pub screens: IndexMap<String, Screens>,
+    /// Oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub migrations: Vec<Migration>,
 }
 
 impl Plan {
     pub fn of(outline: Outline) -> Self {
-        Self { outline, contracts: IndexMap::new(), screens: IndexMap::new() }
+        Self { outline, contracts: IndexMap::new(), screens: IndexMap::new(), migrations: Vec::new() }
     }
 
     /// Only these slices and the ones that they directly depend on, the latter without their requirements.

@@ -174,6 +174,10 @@ pub struct Requirement {
 }
 
 impl Requirement {
+    pub fn number(&self) -> Option<u32> {
+        self.id.strip_prefix('R')?.parse().ok()
+    }
+
     pub fn cites(&self, line: usize) -> bool {
         self.lines.split(',').any(|range| {
             let bounds: Vec<usize> = range.split('-').filter_map(|number| number.trim().parse().ok()).collect();

@@ -1,14 +1,11 @@
 //! A run's accepted work as a line of commits, in the order of its tasks rather than of their results.
 
-use std::collections::BTreeMap;
-
 use factory_common::plan::Plan;
 use factory_common::program::printable;
 use factory_common::wire::Evidence;
-use factory_common::{Digest, Tree};
+use factory_common::{Tree, records};
 use indexmap::IndexMap;
 use serde::Serialize;
-use serde_json::json;
 
 use super::RECORDS;
 use crate::attempt::extend_plan;
@@ -16,9 +13,6 @@ use crate::inputs::Inputs;
 use crate::schedule::{Kind, Run, Step, Task};
 use crate::store::Blobs;
 use crate::workflow::Situation;
-
-/// The version of what is kept under `.factory/`.
-const FORMAT: u32 = 1;
 
 pub struct Commit {
     pub message: String,
@@ -39,7 +33,7 @@ pub struct History {
 }
 
 fn put_json(tree: &mut Tree, name: &str, value: &impl Serialize) -> anyhow::Result<()> {
-    Ok(tree.add(format!("{RECORDS}/{name}.json"), serde_json::to_string_pretty(value)? + "\n")?)
+    Ok(tree.add(format!("{RECORDS}/{name}.json"), records::to_json(value)?)?)
 }
 
 impl History {
@@ -47,13 +41,12 @@ impl History {
         let (mut history, situation) = (Self::default(), Situation::of(run));
         let in_final_tree = situation.layers();
         let mut records = Tree::default();
-        records.add(format!("{RECORDS}/prd.md"), &inputs.demand.prd)?;
-        records.add(format!("{RECORDS}/taste.md"), &inputs.demand.taste)?;
+        records.add(records::PRD, &inputs.demand.prd)?;
+        records.add(records::TASTE, &inputs.demand.taste)?;
         history.commits.push(Commit { message: "Add the requirements".to_owned(), tree: records.clone() });
 
         // Newer files of one kind replace the older ones whole, so that a file that was dropped is gone.
         let mut layers: IndexMap<String, Tree> = IndexMap::new();
-        let mut frozen_tests = BTreeMap::new();
         for (task, outcome) in run.graph.tasks().filter_map(|task| Some((task, task.outcome()?))) {
             let step = &task.step;
             let belongs =
@@ -71,17 +64,9 @@ impl History {
             let Some(subject) = subject(step).filter(|_| kept) else { continue };
             if let Some(digest) = outcome.files {
                 let files = blobs.tree(digest).await?;
-                if task.is(Kind::Examine) {
-                    frozen_tests.extend(files.iter().map(|(path, content)| (path.to_string(), Digest::of(content))));
-                }
                 layers.insert(format!("{}:{}", step.subject, task.instructions.test_file), files);
             }
             extend_plan(blobs, &mut history.plan, step, outcome).await?;
-            put_json(
-                &mut records,
-                "app",
-                &json!({"format": FORMAT, "stack": run.record.stack, "frozen_tests": frozen_tests}),
-            )?;
             put_json(&mut records, "plan", &history.plan)?;
             let tree = layers.values().fold(records.clone(), Tree::overlaid);
             history

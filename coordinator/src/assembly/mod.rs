@@ -4,10 +4,11 @@
 mod coverage;
 mod fast_import;
 mod history;
+mod ledger;
 mod report;
 
 use anyhow::{Context, ensure};
-use factory_common::Tree;
+use factory_common::records::{self, FOLDER as RECORDS, source_of};
 use fast_import::FastImport;
 use history::History;
 
@@ -16,13 +17,6 @@ use crate::attempt::Attempt;
 use crate::inputs::Inputs;
 use crate::schedule::{Kind, Outcome, Run, State};
 use crate::store::Blobs;
-
-/// The factory's own files in an app's repository. Everything outside it is the source tree.
-const RECORDS: &str = ".factory";
-
-fn source_of(tree: &Tree) -> Tree {
-    tree.filtered(|path| path.split('/').next() != Some(RECORDS))
-}
 
 /// Gives the source tree that the commits add up to, which is what the final check then runs on.
 pub async fn assemble(services: &Services, attempt: &Attempt) -> anyhow::Result<Outcome> {
@@ -49,7 +43,11 @@ pub async fn repository(blobs: &Blobs, run: &Run, inputs: &Inputs) -> anyhow::Re
         stream.commit_on_main(&commit.message, &commit.tree);
     }
     let report = report::Report::new(run, &history, &inputs.stack.manifest, &source_of(&head));
-    let report_files = report.files(&head)?;
+    let mut report_files = report.files(&head)?;
+    if history.plan.is_some() {
+        let ledger = ledger::of(run, inputs, &history, &source_of(&head));
+        report_files.add(records::LEDGER, records::to_json(&ledger)?)?;
+    }
     head = head.overlaid(&history.failed_evidence).overlaid(&history.screenshots).overlaid(&report_files);
     stream.commit_on_main(&report.commit_message(), &head);
     for (slice, files) in &history.attempts {
