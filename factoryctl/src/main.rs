@@ -1,6 +1,7 @@
 //! `factoryctl`, the user's command. Data goes to stdout and progress to stderr.
 
 mod build;
+mod checkout;
 mod cli;
 mod client;
 mod delivery;

@@ -7,22 +7,16 @@ use std::process::ExitCode;
 use factory_common::Tree;
 use factory_common::plan::Plan;
 use factory_common::program::{self, Fatal, printable};
-use factory_common::stack::Stack;
+use factory_common::records::Ledger;
 use factory_worker::{Engine, Preview, PreviewError};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::net::TcpListener;
 
 use crate::cli::Shared;
-use crate::{git, request, show};
+use crate::{checkout, git, request, show};
 
 const USUAL_PORT: u16 = 3000;
-
-#[derive(Deserialize)]
-struct About {
-    stack: String,
-}
 
 pub async fn preview(
     folder: &Path,
@@ -30,14 +24,8 @@ pub async fn preview(
     stack: Option<String>,
     shared: &Shared,
 ) -> Result<ExitCode, Fatal> {
-    let (about, plan): (About, Plan) = (record(folder, "app.json")?, record(folder, "plan.json")?);
-    // A pack's Dockerfile runs with a network, so one is never taken from the app's own folder.
-    let stack = match stack {
-        Some(stack) => Stack::find(&stack).map_err(Fatal::bad_input)?,
-        None => Stack::built_in(&about.stack).map_err(|_| {
-            Fatal::BadInput(format!("this app was built with the pack {}; give its folder with --stack", about.stack))
-        })?,
-    };
+    let (ledger, plan): (Ledger, Plan) = (record(folder, "app.json")?, record(folder, "plan.json")?);
+    let stack = checkout::pack_of(&ledger, stack)?;
     let (tree, listener) = (source(folder)?, listen(port).await?);
     let (stop, engine) = (program::stop_signal()?, Engine::connect().await.map_err(Fatal::unavailable)?);
 

@@ -9,11 +9,13 @@ mod escalation;
 mod fix_loop;
 mod harness;
 mod membership;
+mod once;
 mod preview;
 mod results;
 mod sandbox;
 mod session;
 
 pub use membership::{Stop, Worker};
+pub use once::{CheckError, check_once, check_once_unless};
 pub use preview::{Preview, PreviewError};
 pub use sandbox::{Engine, SandboxError};

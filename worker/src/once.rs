@@ -1,0 +1,40 @@
+//! One check with no coordinator and no model, for a command that has a tree in hand.
+
+use factory_common::job::Job;
+use factory_common::stack::StackError;
+use factory_common::verdict;
+use factory_common::wire::{self, Evidence, Failure};
+use tokio_util::sync::CancellationToken;
+
+use crate::harness;
+use crate::sandbox::{Engine, Pool, SandboxError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum CheckError {
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error(transparent)]
+    Stack(#[from] StackError),
+    #[error("the check was interrupted")]
+    Interrupted,
+}
+
+/// Checks a job's base tree in a new sandbox. No failures means green.
+/// It ends by removing every container of `engine`, so give it one that no worker is using.
+pub async fn check_once(engine: &Engine, job: wire::Job) -> Result<(Evidence, Vec<Failure>), CheckError> {
+    check_once_unless(&CancellationToken::new(), engine, job).await
+}
+
+/// The same, unless `stop` comes first. Dropping the future instead could strand a container that is starting.
+pub async fn check_once_unless(
+    stop: &CancellationToken,
+    engine: &Engine,
+    job: wire::Job,
+) -> Result<(Evidence, Vec<Failure>), CheckError> {
+    let (job, pool) = (Job::parse(String::new(), job)?, Pool::new(engine.clone(), 1));
+    let checked = stop.run_until_cancelled(harness::check(&job, &job.starting_files(), &pool)).await;
+    pool.close().await;
+    let checked = checked.ok_or(CheckError::Interrupted)??;
+    let failures = verdict::failures(&job, &checked.files, &checked.evidence);
+    Ok((checked.evidence, failures))
+}
