@@ -1,5 +1,7 @@
 //! One attempt at a task, parsed: the tree to start from, what may change, and what must be proven.
 
+use std::collections::HashSet;
+
 use globset::GlobSet;
 
 use crate::stack::{Check, Stack, StackError, globs};
@@ -40,6 +42,8 @@ pub struct Job {
     /// The span that its work is traced under.
     pub span: String,
     pub owned: Vec<String>,
+    pub kept_lines: Vec<String>,
+    excused: Vec<String>,
     owned_set: GlobSet,
     frozen: Vec<String>,
 }
@@ -48,7 +52,7 @@ impl Job {
     pub fn parse(attempt: String, job: wire::Job) -> Result<Self, StackError> {
         let scope = job.scope();
         let wire::Job {
-            run, task, stack, base, owned, frozen, tiers, write_first, tests, fresh, disputable, span, ..
+            run, task, stack, base, owned, frozen, tiers, write_first, tests, fresh, disputable, span, kept_lines, excused, ..
         } = job;
         let (stack, base, owned_set) = (Stack::new(stack.try_into()?)?, base.try_into()?, globs(&owned)?);
         Ok(Self {
@@ -65,6 +69,8 @@ impl Job {
             scope,
             span,
             owned,
+            kept_lines,
+            excused,
             owned_set,
             frozen,
         })
@@ -72,6 +78,19 @@ impl Job {
 
     pub fn owns(&self, path: &str) -> bool {
         self.owned_set.is_match(path) && !self.frozen.iter().any(|frozen| frozen == path)
+    }
+
+    /// What a model wrote of a source file. The rules on what it may write do not bind a person.
+    pub fn without_kept_lines(&self, source: &str) -> String {
+        let kept: HashSet<&str> = self.kept_lines.iter().map(String::as_str).collect();
+        source.split_inclusive('\n').filter(|line| !kept.contains(line.trim())).collect()
+    }
+
+    /// Whether a check's log points only at files that another job is to mend.
+    pub fn excuses(&self, log: &str, files: &Tree) -> bool {
+        // A tool that runs in a subfolder leaves that folder out.
+        let names = |path: &str| log.contains(path.split_once('/').map_or(path, |(_, rest)| rest));
+        self.excused.iter().any(|start| names(start)) && !files.paths().any(names)
     }
 
     /// The files that match `owned` and yet may not change.

@@ -4,6 +4,7 @@ pub mod access;
 pub mod archive;
 pub mod digest;
 pub mod job;
+pub mod kept_lines;
 pub mod monitor;
 pub mod plan;
 pub mod program;

@@ -15,6 +15,10 @@ pub const LEDGER: &str = ".factory/app.json";
 pub const PLAN: &str = ".factory/plan.json";
 pub const PRD: &str = ".factory/prd.md";
 pub const TASTE: &str = ".factory/taste.md";
+/// Holds Factory's own version of each file that it merged with a person's edits, for the next merge.
+pub const ORIGINALS: &str = ".factory/originals";
+/// These tell of the latest run alone. No command reads them.
+pub const EXHIBITS: [&str; 2] = [".factory/evidence", ".factory/screenshots"];
 
 /// Raising it needs a migration.
 pub const FORMAT: u32 = 1;
@@ -84,6 +88,16 @@ impl Checkout {
         }
         let (ledger, plan) = (read(files, LEDGER)?, read(files, PLAN)?);
         Ok(Self { ledger, plan, source: source_of(files), records: files.filtered(is_record) })
+    }
+
+    pub fn prd(&self) -> String {
+        self.records.text(PRD).unwrap_or_default().into_owned()
+    }
+
+    /// The files that Factory wrote and a person has changed.
+    pub fn edited_files(&self) -> impl Iterator<Item = (&str, Digest)> {
+        let written = self.ledger.written.iter().map(|(path, digest)| (path.as_str(), *digest));
+        written.filter(|(path, digest)| self.source.get(path).is_some_and(|now| Digest::of(now) != *digest))
     }
 
     /// The frozen files that have been changed or deleted.

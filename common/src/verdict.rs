@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::Tree;
+use crate::{Tree, kept_lines};
 use crate::job::{Job, tools};
 use crate::wire::test_order::Goal;
 use crate::wire::{Evidence, Failure, MustFail, MustPass, TestId, TestResult, TestStatus, ToolResult};
@@ -32,7 +32,8 @@ pub fn failures(job: &Job, files: &Tree, evidence: &Evidence) -> Vec<Failure> {
         failures.push(failure);
         return failures;
     }
-    failures.extend(job.checks().filter_map(|check| tool_failure(evidence, &check.name, ToolResult::is_green)));
+    let is_good = |result: &ToolResult| result.is_green() || job.excuses(&result.log, files);
+    failures.extend(job.checks().filter_map(|check| tool_failure(evidence, &check.name, is_good)));
     let Some(goal) = job.goal() else { return failures };
 
     let manifest = &job.stack.manifest;
@@ -41,7 +42,11 @@ pub fn failures(job: &Job, files: &Tree, evidence: &Evidence) -> Vec<Failure> {
     failures.extend(tool_failure(evidence, tools::CONDUCT, ToolResult::is_green));
     failures.extend(match (run_failure(evidence, &job.starts(), tools::TESTS, &before), goal) {
         (Some(failure), _) => vec![failure],
-        (None, Goal::MustFail(goal)) => new_test_failures(goal, files, &before),
+        (None, Goal::MustFail(goal)) => {
+            let unheeded = goal.changed_requirements.iter().filter(|_| *files == job.starting_files());
+            let unheeded = unheeded.map(|id| Failure::new("change-untested", id, "it changed, and no test did"));
+            unheeded.chain(new_test_failures(goal, files, &before)).collect()
+        }
         (None, Goal::MustPass(goal)) => {
             let written = before.iter().filter(|test| !manifest.is_rendered_test(&test.file));
             let called: BTreeSet<&String> = written.flat_map(|test| &test.operations).collect();
@@ -107,8 +112,11 @@ fn run_failure(evidence: &Evidence, starts: &[&str], runner: &str, results: &[&T
 }
 
 fn source_failures(job: &Job, files: &Tree) -> Vec<Failure> {
-    let mut failures = Vec::new();
+    let lost = kept_lines::lost(&job.kept_lines, files).join("\n");
+    let detail = format!("These lines must stay, though you may move them or add to them:\n{lost}");
+    let mut failures = Vec::from_iter((!lost.is_empty()).then(|| Failure::new("lines-lost", "your files", detail)));
     for (path, source) in files.texts() {
+        let source = job.without_kept_lines(&source);
         let forbidden = job.stack.forbidden_in(path, &source);
         failures.extend(forbidden.map(|(text, why)| Failure::new("forbidden-text", path, format!("`{text}`: {why}"))));
         failures
@@ -160,6 +168,8 @@ fn new_test_failures(goal: &MustFail, files: &Tree, results: &[&TestResult]) -> 
     let (mut failures, mut seen) = (Vec::new(), BTreeSet::new());
     let citable: Vec<&str> = goal.requirements.iter().chain(&goal.optional_requirements).map(String::as_str).collect();
     for test in results {
+        // It may be one that a person wrote and froze, who need not follow the rules for models.
+        let is_old = goal.keep.contains(&test.id());
         let mut refuse = |rule, detail: &str| failures.push(Failure::new(rule, test.id(), detail));
         match test.status() {
             TestStatus::Failed => {}
@@ -171,7 +181,9 @@ fn new_test_failures(goal: &MustFail, files: &Tree, results: &[&TestResult]) -> 
         if !seen.insert(test.id()) {
             refuse("test-name-repeated", "each test needs a name of its own");
         }
-        if test.cited_requirements().next().is_none() || test.cited_requirements().any(|id| !citable.contains(&id)) {
+        let cites_well =
+            test.cited_requirements().next().is_some() && test.cited_requirements().all(|id| citable.contains(&id));
+        if !cites_well && !is_old {
             refuse("test-cites-no-requirement", &format!("cite one or more of {}", citable.join(" ")));
         }
     }

@@ -8,6 +8,7 @@ use factory_common::plan::{Amendment, Plan, Side, Slice};
 use factory_common::telemetry::Span;
 use indexmap::IndexMap;
 
+use crate::change::Change;
 use crate::gateway::{Call, Gateway, NoReply, Question};
 use crate::inputs::Inputs;
 use crate::prompts::{Prompt, Role};
@@ -59,11 +60,15 @@ impl Attempt {
 
     /// As much of the plan as this task's needs have settled.
     pub async fn plan(&self) -> anyhow::Result<Plan> {
-        let mut plan = None;
+        let mut plan = self.inputs.change.as_ref().map(|change| change.old.plan.clone());
         for (step, outcome) in self.needs() {
             extend_plan(&self.blobs, &mut plan, step, outcome).await?;
         }
         plan.context("the task has no outline to work from")
+    }
+
+    pub fn change(&self) -> anyhow::Result<&Change> {
+        self.inputs.change.as_ref().context("the run changes no app")
     }
 
     /// The code and tests among this task's needs, by slice.

@@ -10,7 +10,7 @@ use tokio::task::{AbortHandle, JoinSet};
 use crate::attempt::Attempt;
 use crate::schedule::{Assignment, Kind, Outcome, Venue};
 use crate::scheduler::Order;
-use crate::{Services, arbiter, assembly, planner, review};
+use crate::{Services, arbiter, assembly, change, planner, review};
 
 const SLOTS: u32 = 1024;
 
@@ -45,6 +45,9 @@ async fn carry_out(services: Arc<Services>, assignment: Assignment) -> anyhow::R
     let attempt = Attempt::load(&services.store, assignment).await?;
     let outcome = match attempt.step().kind {
         Kind::Outline => planner::outline(&services, &attempt).await,
+        Kind::Revise => change::revise(&services, &attempt).await,
+        Kind::Keep => change::keep(&attempt).await,
+        Kind::Contract if attempt.inputs.change.is_some() => change::respecify(&services, &attempt).await,
         Kind::Contract => planner::contract(&services, &attempt).await,
         Kind::Review => review::review(&services, &attempt).await,
         Kind::Arbitrate => arbiter::arbitrate(&services, &attempt).await,

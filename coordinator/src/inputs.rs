@@ -1,10 +1,13 @@
 //! Everything a run reads. It is stored whole when the run is submitted, so an upgrade or an edited
 //! prompt never changes a run that is under way.
 
+use factory_common::plan::Plan;
 use factory_common::stack::Stack;
 use factory_common::{Digest, Tree};
+use futures_util::future::OptionFuture;
 use serde::{Deserialize, Serialize};
 
+use crate::change::{Change, StoredChange};
 use crate::gateway::{Ladders, Recording};
 use crate::prompts::{Prompts, Role};
 use crate::store::Blobs;
@@ -15,6 +18,7 @@ pub struct Inputs {
     pub stack: Stack,
     pub prompts: Prompts,
     pub source: Source,
+    pub change: Option<Change>,
 }
 
 /// What the user asked for.
@@ -54,17 +58,27 @@ struct Stored {
     source: Source,
     stack: Digest,
     prompts: Digest,
+    change: Option<StoredChange>,
 }
 
 impl Inputs {
+    /// What slices' code and tests are laid over, given the plan's rendering.
+    pub fn skeleton(&self, rendered: Tree, plan: &Plan) -> anyhow::Result<Tree> {
+        let Some(change) = &self.change else { return Ok(rendered) };
+        Ok(change.merge(&rendered, plan, &self.stack)?.skeleton)
+    }
+
     pub async fn save(&self, blobs: &Blobs) -> anyhow::Result<Digest> {
         let (stack, prompts) = (blobs.put_tree(&self.stack.files).await?, blobs.put_tree(&self.prompts.files).await?);
-        Ok(blobs.put_json(&Stored { demand: self.demand.clone(), source: self.source.clone(), stack, prompts }).await?)
+        let change = OptionFuture::from(self.change.as_ref().map(|change| change.save(blobs))).await.transpose()?;
+        let (demand, source) = (self.demand.clone(), self.source.clone());
+        Ok(blobs.put_json(&Stored { demand, source, stack, prompts, change }).await?)
     }
 
     pub async fn load(blobs: &Blobs, digest: Digest) -> anyhow::Result<Self> {
-        let Stored { demand, source, stack, prompts } = blobs.json(digest).await?;
+        let Stored { demand, source, stack, prompts, change } = blobs.json(digest).await?;
         let (stack, prompts): (Tree, Tree) = tokio::try_join!(blobs.tree(stack), blobs.tree(prompts))?;
-        Ok(Self { demand, source, stack: Stack::new(stack)?, prompts: Prompts::new(prompts)? })
+        let change = OptionFuture::from(change.map(|stored| Change::load(blobs, stored))).await.transpose()?;
+        Ok(Self { demand, source, stack: Stack::new(stack)?, prompts: Prompts::new(prompts)?, change })
     }
 }

@@ -23,12 +23,17 @@ pub struct Commission {
 
 impl Commission {
     pub async fn prepare(attempt: Attempt) -> anyhow::Result<(Self, wire::Job)> {
-        let (plan, stack, blobs) = (attempt.plan().await?, &attempt.inputs.stack, &attempt.blobs);
+        let (mut plan, stack, blobs) = (attempt.plan().await?, &attempt.inputs.stack, &attempt.blobs);
         let (step, instructions, pack) = (attempt.step(), attempt.instructions(), &stack.manifest);
+        let change = attempt.inputs.change.as_ref();
+        // An arbiter may have amended what is stored.
+        if let Some(change) = change.filter(|_| step.kind == Kind::Freeze && pack.migrations.is_some()) {
+            change.append_migration(&mut plan, None);
+        }
         let (mut skeleton, mut assembled, mut test_owners) = (Tree::default(), None, TestOwners::new());
         for (need, outcome) in attempt.needs() {
             match (need.kind, outcome.files) {
-                (Kind::Freeze, Some(files)) => skeleton = blobs.tree(files).await?,
+                (Kind::Freeze, Some(files)) => skeleton = attempt.inputs.skeleton(blobs.tree(files).await?, &plan)?,
                 (Kind::Assemble, Some(files)) => assembled = Some(blobs.tree(files).await?),
                 _ => {}
             }
@@ -47,7 +52,7 @@ impl Commission {
             span: attempt.span.id(),
             stack: Some((&stack.files).into()),
             write_first: instructions.write_first,
-            fresh: step.kind == Kind::FinalCheck,
+            fresh: matches!(step.kind, Kind::Baseline | Kind::FinalCheck),
             scope: step.slice().and_then(|name| plan.outline.slice(name)).map_or(Scope::Whole, scope_of).into(),
             tests: test_order(&attempt, &plan, &test_owners)?,
             disputable: instructions.may_dispute.then(|| Disputable {
@@ -77,6 +82,7 @@ impl Commission {
             written.insert(&step.subject, own_tests.filtered(|path| stack.is_private(path)).overlaid(&start));
         }
         match step.kind {
+            Kind::Baseline => skeleton = attempt.change()?.old.source.clone(),
             Kind::Freeze => (skeleton, job.owned) = (stack.render(&plan)?, vec!["**".to_owned()]),
             Kind::Examine => job.owned = vec![for_slice(&pack.tests.file, &instructions.test_file)],
             Kind::Draft | Kind::Verify | Kind::Repair => {
@@ -87,7 +93,9 @@ impl Commission {
             }
             _ => {}
         }
-        job.base = Some((&assembled.unwrap_or_else(|| written.values().fold(skeleton, Tree::overlaid))).into());
+        let mut base = assembled.unwrap_or_else(|| written.values().fold(skeleton, Tree::overlaid));
+        change.map(|change| change.brief(&mut job, &mut base, &attempt, &plan)).transpose()?;
+        job.base = Some((&base).into());
         let parsed = Job::parse(attempt.assignment.attempt.clone(), job.clone())?;
         Ok((Self { attempt, plan, job: parsed, test_owners }, job))
     }
@@ -112,6 +120,7 @@ impl Commission {
             findings => instructions.findings,
             rulings => instructions.rulings,
             may_dispute => instructions.may_dispute,
+            change => attempt.inputs.change.as_ref().map(|change| change.briefing_for(attempt, &self.plan, job)),
             hints => attempt.assignment.run.hints,
         };
         let role = if question.round == DIAGNOSIS_ROUND { Role::Diagnostician } else { author };

@@ -6,6 +6,7 @@ mod api;
 mod arbiter;
 mod assembly;
 mod attempt;
+mod change;
 mod config;
 mod consult;
 mod credentials;

@@ -147,11 +147,14 @@ impl Inputs {
                     .transpose()?,
             );
             shared.push(prompts.render(role.name(), context! { guide, on_pages, ..setting.clone() })?);
-            let turn = prompts.render(turn, context! { role, terse => extent > Context::Whole, ..values.clone() })?;
+            let terse = extent > if self.change.is_some() { Context::OwnSlices } else { Context::Whole };
+            let turn = prompts.render(turn, context! { role, terse, ..values.clone() })?;
             Ok(Prompt { system: prompts.render("system", context! {})?, shared, turn, images: Vec::new() })
         };
         let extents = [Context::Whole, Context::OwnSlices, Context::CitedLines];
-        extents.into_iter().take(if focus.is_empty() { 1 } else { extents.len() }).map(build).collect()
+        // A change makes too few calls to earn back a long prefix from the cache.
+        let extents = if focus.is_empty() { &extents[..1] } else { &extents[usize::from(self.change.is_some())..] };
+        extents.iter().copied().map(build).collect()
     }
 }
 

@@ -43,7 +43,8 @@ pub async fn review(services: &Services, attempt: &Attempt) -> anyhow::Result<Ou
     let (plan, code) = (attempt.plan().await?, attempt.written_files().await?);
     let (lens, earlier) = (&attempt.step().subject, &attempt.instructions().findings);
     let (focus, files) = (Vec::from_iter(code.keys().copied()), code.values().fold(Tree::default(), Tree::overlaid));
-    let values = context! { lens, files => texts(&files), findings => earlier };
+    let change = attempt.inputs.change.as_ref().map(|change| change.briefing_on(&files, &plan, &focus));
+    let values = context! { lens, change, files => texts(&files), findings => earlier };
     let screenshots = if lens == SEEING_LENS { screenshots(attempt).await? } else { Vec::new() };
     let consultation = Consultation {
         role: Role::Reviewer,

@@ -28,6 +28,7 @@ pub fn test_order(attempt: &Attempt, plan: &Plan, owners: &TestOwners) -> anyhow
             let (goal, with_pages) = (Some(must_fail(attempt, plan, owners, &files[0])?), side == Some(Side::Pages));
             return Ok(Some(TestOrder { files, env, goal, with_pages }));
         }
+        Kind::Baseline => return baseline(attempt).map(Some),
         Kind::Freeze => (&[], &[]),
         Kind::Verify => (&own, &own),
         Kind::Repair => (&same_side, &own),
@@ -70,12 +71,19 @@ pub fn test_order(attempt: &Attempt, plan: &Plan, owners: &TestOwners) -> anyhow
     Ok(Some(TestOrder { files, env, with_pages, goal: Some(Goal::MustPass(goal)) }))
 }
 
+/// What the app's own records say that it passes, less whatever a person has waived since.
+fn baseline(attempt: &Attempt) -> anyhow::Result<TestOrder> {
+    let mut app = attempt.change()?.old.clone();
+    app.ledger.waivers = attempt.assignment.run.waivers.clone();
+    Ok(app.whole_check(&attempt.inputs.stack))
+}
+
 /// A slice's first test file covers its requirements and operations; each later one, some findings.
 fn must_fail(attempt: &Attempt, plan: &Plan, owners: &TestOwners, file: &str) -> anyhow::Result<Goal> {
     let (instructions, slice) =
         (attempt.instructions(), plan.outline.slice(&attempt.step().subject).context("no such slice")?);
     let (requirements, operations): (Vec<String>, _) = match &instructions.findings[..] {
-        [] => (
+        [] if instructions.test_file == slice.name => (
             slice.requirements.iter().filter(|r| !r.untestable).map(|r| r.id.clone()).collect(),
             slice.ids().cloned().collect(),
         ),
@@ -84,11 +92,12 @@ fn must_fail(attempt: &Attempt, plan: &Plan, owners: &TestOwners, file: &str) ->
     let others =
         plan.outline.requirements().map(|requirement| requirement.id.clone()).filter(|id| !requirements.contains(id));
     let keep =
-        owners.keys().filter(|id| id.file == file && instructions.amended_test.as_ref() != Some(&id.name)).cloned();
+        owners.keys().filter(|id| id.file == file && !instructions.retirable.contains(&id.name)).cloned();
     Ok(Goal::MustFail(MustFail {
         optional_requirements: others.collect(),
         requirements,
         operations,
         keep: keep.collect(),
+        changed_requirements: Vec::new(),
     }))
 }

@@ -49,7 +49,7 @@ fn apply_one(job: &Job, files: &mut Tree, action: &Action) -> Result<(), Failure
             return Ok(());
         }
     };
-    if let Some(comment) = verdict::elision(&content) {
+    if let Some(comment) = verdict::elision(&job.without_kept_lines(&content)) {
         return Err(refuse("placeholder", format!("`{comment}` stands in for code. Write the code.")));
     }
     files.insert(owned, content);

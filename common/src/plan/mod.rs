@@ -10,6 +10,7 @@ mod notation;
 mod openapi;
 mod outline;
 mod page;
+mod revision;
 mod service;
 mod shape;
 mod spec;
@@ -22,6 +23,7 @@ use indexmap::IndexMap;
 pub use migration::Migration;
 pub use outline::{ErrorEnvelope, Guard, Outline, Requirement, Setting, Side, Slice};
 pub use page::{Element, Look, Page, Screen, Screens};
+pub use revision::Revision;
 use serde::{Deserialize, Serialize};
 pub use service::{Call, Key, Protocol, Service, Signature};
 pub use shape::{Field, Schemas, Shape};
@@ -39,11 +41,14 @@ pub struct Plan {
     /// Oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub migrations: Vec<Migration>,
+    /// The change that made this plan of the one before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Revision>,
 }
 
 impl Plan {
     pub fn of(outline: Outline) -> Self {
-        Self { outline, contracts: IndexMap::new(), screens: IndexMap::new(), migrations: Vec::new() }
+        Self { outline, contracts: IndexMap::new(), screens: IndexMap::new(), migrations: Vec::new(), revision: None }
     }
 
     /// Only these slices and the ones that they directly depend on, the latter without their requirements.

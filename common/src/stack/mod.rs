@@ -12,7 +12,7 @@ use std::path::Path;
 pub use compose::technologies;
 pub use context::context as template_context;
 pub use manifest::{Check, Layout, Manifest, Offer, Service};
-pub use paths::{expand, for_slice};
+pub use paths::{code_globs, expand, for_slice};
 use regex::Regex;
 pub use render::template_environment;
 

@@ -1,7 +1,10 @@
 //! The placeholders in a pack's paths and globs.
 
+use globset::GlobSet;
 use heck::{ToKebabCase, ToSnakeCase};
 
+use super::manifest::Tests;
+use super::{Manifest, globs};
 use crate::plan::Slice;
 
 pub fn for_slice(pattern: &str, slice: &str) -> String {
@@ -14,6 +17,20 @@ pub(super) fn is_per_page(pattern: &str) -> bool {
 
 pub(super) fn for_page(pattern: &str, id: &str, route: &str) -> String {
     pattern.replace("{page}", &id.to_kebab_case()).replace("{route}", route)
+}
+
+/// What a slice's coder may write, and which of that starts as a stub. Neither, if the pack has no place for it.
+pub fn code_globs(pack: &Manifest, slice: &Slice) -> Result<(GlobSet, GlobSet), globset::Error> {
+    let Some(layout) = pack.layout(slice.side()) else { return Ok(Default::default()) };
+    Ok((globs(&expand(&layout.code, slice))?, globs(&expand(&layout.stubs, slice))?))
+}
+
+impl Tests {
+    /// What stands for `{slice}` in a test file's path.
+    pub fn part_of<'a>(&self, path: &'a str) -> Option<&'a str> {
+        let (before, after) = self.file.split_once("{slice}")?;
+        path.strip_prefix(before)?.strip_suffix(after).filter(|part| !part.contains('/'))
+    }
 }
 
 /// Every path that these patterns stand for in one slice.

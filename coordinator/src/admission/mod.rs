@@ -14,6 +14,7 @@ use minijinja::context;
 use stack_choice::Wanted;
 
 use crate::Services;
+use crate::change::Change;
 use crate::gateway::{self, Ladders, Recording};
 use crate::inputs::{Demand, Inputs, Source};
 use crate::prompts::{Prompts, Role};
@@ -25,7 +26,7 @@ const MAX_BRIEF_CHARS: usize = 4_000;
 
 pub async fn admit(submission: Submission, services: &Services) -> Result<Record, Fatal> {
     let Services { providers, store, .. } = services;
-    let Submission { id, prd, is_brief, name, stack, own_stack, ui, taste, models, prompts, replay, limits } =
+    let Submission { id, prd, is_brief, name, stack, own_stack, ui, taste, models, prompts, replay, limits, change } =
         submission;
     if id.len() != 12 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Err(Fatal::bad_input("a run's id must be twelve hexadecimal digits"));
@@ -43,7 +44,7 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     }
     let called = if is_brief { "the brief" } else { "the PRD" };
     let prd = normalised(called, &prd)?;
-    if is_brief && prd.trim_end().chars().count() > MAX_BRIEF_CHARS {
+    if is_brief && change.is_none() && prd.trim_end().chars().count() > MAX_BRIEF_CHARS {
         return Err(Fatal::BadInput(format!(
             "the brief is over {MAX_BRIEF_CHARS} characters; pass it as a file, with --prd"
         )));
@@ -54,7 +55,9 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     let stack_is_named = named.is_some();
     let (stack, stack_reason) = stack_choice::choose(Wanted { named, ui, text: &prd, source: called, taste: &taste })?;
     let prompts = Prompts::built_in_with(&prompts.try_into().map_err(Fatal::bad_input)?).map_err(Fatal::bad_input)?;
-    let input_digest = Digest::of(serde_json::json!([prd, own_taste, stack.manifest.name]).to_string());
+    let change = change.map(|change| Change::admit(change, &stack)).transpose()?;
+    let setting = change.as_ref().map(|change| change.old.prd()).or(own_taste);
+    let input_digest = Digest::of(serde_json::json!([prd, setting, stack.manifest.name]).to_string());
 
     let mut defaults = Limits::default();
     let (model, source) = match replay {
@@ -73,7 +76,7 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     let title = prd.lines().map(|line| line.trim_matches(['#', '*', ' '])).find(|line| !line.is_empty());
     let title = name.clone().unwrap_or_else(|| printable(title.unwrap_or_default()).chars().take(80).collect());
     let inputs =
-        Inputs { demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest }, stack, prompts, source };
+        Inputs { demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest }, stack, prompts, source, change };
     if let Source::Models(ladders) = &inputs.source {
         let first = inputs.prompts(
             Role::Planner,
@@ -94,7 +97,11 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     root.set("factory.run", id.clone()).set("factory.stack", inputs.stack.manifest.name.clone());
     let record = Record { span: root.id(), ..Record::new(id, stored, limits, Timestamp::now()) };
     let (stack, replay) = (inputs.stack.manifest.name.clone(), matches!(inputs.source, Source::Replay(_)));
-    Ok(Record { name: title, stack, stack_reason, model, replay, ..record })
+    let record = Record { name: title, stack, stack_reason, model, replay, ..record };
+    Ok(match inputs.change {
+        None => record,
+        Some(change) => change.opened(record),
+    })
 }
 
 fn named_stack(name: Option<String>, own: Option<wire::Tree>) -> Result<Option<Stack>, Fatal> {

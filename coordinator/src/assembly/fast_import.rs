@@ -1,27 +1,40 @@
 //! Writes commits in the format of `git fast-import`, so that the user's own git makes the repository.
 
 use factory_common::Tree;
+use factory_common::records::EXHIBITS;
 use jiff::Timestamp;
+
+use crate::change::Change;
 
 pub struct FastImport {
     stream: Vec<u8>,
     at: Timestamp,
     main: Tree,
+    /// Where the app is in its repository, as it is written between quotes.
+    folder: String,
 }
 
 impl FastImport {
     pub fn new(at: Timestamp) -> Self {
         // With this feature git refuses a stream that was cut short.
-        Self { stream: b"feature done\n".to_vec(), at, main: Tree::default() }
+        Self { stream: b"feature done\n".to_vec(), at, main: Tree::default(), folder: String::new() }
     }
 
     pub fn commit_on_main(&mut self, message: &str, tree: &Tree) {
-        self.commit("main", message, "", tree);
+        self.commit("refs/heads/main", message, "", tree);
         self.main = tree.clone();
     }
 
     pub fn branch_from_main(&mut self, branch: &str, message: &str, tree: &Tree) {
-        self.commit(branch, message, "from refs/heads/main\n", tree);
+        self.commit(&format!("refs/heads/{branch}"), message, "from refs/heads/main\n", tree);
+    }
+
+    /// Files that the change was never sent stay as its starting commit has them.
+    pub fn commit_change(&mut self, change: &Change, reference: &str, message: &str, tree: &Tree) {
+        self.main = change.old.source.clone().overlaid(&change.old.records);
+        self.folder = change.about.folder.bytes().map(|byte| format!("\\{byte:03o}")).collect();
+        let cleared = EXHIBITS.map(|exhibits| format!("D \"{}{exhibits}\"\n", self.folder)).concat();
+        self.commit(reference, message, &format!("from {}\n{cleared}", change.about.commit), tree);
     }
 
     pub fn finish(mut self) -> Vec<u8> {
@@ -29,19 +42,16 @@ impl FastImport {
         self.stream
     }
 
-    fn commit(&mut self, branch: &str, message: &str, parent: &str, tree: &Tree) {
-        let head = format!(
-            "commit refs/heads/{branch}\ncommitter Factory <factory@localhost> {} +0000\n",
-            self.at.as_second()
-        );
+    fn commit(&mut self, reference: &str, message: &str, start: &str, tree: &Tree) {
+        let head = format!("commit {reference}\ncommitter Factory <factory@localhost> {} +0000\n", self.at.as_second());
         self.stream.extend(head.bytes());
         data(&mut self.stream, format!("{message}\n").as_bytes());
-        self.stream.extend(parent.bytes());
+        self.stream.extend(start.bytes());
         for gone in self.main.paths().filter(|path| tree.get(path).is_none()) {
-            self.stream.extend(format!("D {gone}\n").bytes());
+            self.stream.extend(format!("D \"{}{gone}\"\n", self.folder).bytes());
         }
         for (path, content) in tree.iter().filter(|(path, content)| self.main.get(path.as_str()) != Some(content)) {
-            self.stream.extend(format!("M 100644 inline {path}\n").bytes());
+            self.stream.extend(format!("M 100644 inline \"{}{path}\"\n", self.folder).bytes());
             data(&mut self.stream, content);
         }
     }

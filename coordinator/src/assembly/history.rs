@@ -23,6 +23,8 @@ pub struct Commit {
 pub struct History {
     pub commits: Vec<Commit>,
     pub plan: Option<Plan>,
+    /// For a change, the check of the app that it started from.
+    pub baseline: Option<Evidence>,
     /// The newest check of the whole app.
     pub last_check: Option<(Step, Evidence)>,
     /// Those of that check.
@@ -59,6 +61,7 @@ impl History {
                     &format!("evidence/{step}"),
                     &evidence,
                 )?;
+                history.baseline = task.is(Kind::Baseline).then(|| evidence.clone()).or(history.baseline);
                 history.last_check = step.checks_whole_app().then(|| (step.clone(), evidence)).or(history.last_check);
             }
             let Some(subject) = subject(step).filter(|_| kept) else { continue };
@@ -81,7 +84,7 @@ impl History {
             }
         }
 
-        for standing in situation.slices.iter().filter(|standing| !standing.in_app && standing.code.is_some()) {
+        for standing in situation.slices.iter().filter(|standing| !standing.in_app && standing.code.is_some() && !situation.is_change()) {
             let mut files = Tree::default();
             for part in situation.below(standing.name()).into_iter().chain([standing]) {
                 for digest in part.tests.values().copied().chain(part.code).filter_map(Task::files) {
@@ -91,6 +94,12 @@ impl History {
             history.attempts.insert(standing.name().to_owned(), files);
         }
         Ok(history)
+    }
+
+    /// Results from any other tree say nothing about this one.
+    pub fn check_of(&self, source: &Tree) -> Option<&Evidence> {
+        let digest = source.digest().to_string();
+        self.last_check.as_ref().map(|(_, evidence)| evidence).filter(|evidence| evidence.tree == digest)
     }
 
     pub fn head(&self) -> Tree {
@@ -103,6 +112,7 @@ fn subject(step: &Step) -> Option<String> {
     let (slice, again) = (&step.subject, step.number > 1);
     Some(match step.kind {
         Kind::Outline => "Outline the app".to_owned(),
+        Kind::Revise => "Plan the change".to_owned(),
         Kind::Contract => format!("Specify {slice}"),
         Kind::Freeze => format!("Render the skeleton from the {}contract", if again { "amended " } else { "" }),
         Kind::Examine => format!("{} acceptance tests for {slice}", if again { "Revise the" } else { "Add" }),
@@ -111,6 +121,6 @@ fn subject(step: &Step) -> Option<String> {
         Kind::Repair => format!("Repair {slice}"),
         Kind::Integrate => "Check the slices together".to_owned(),
         Kind::FinalCheck => "Check a fresh install".to_owned(),
-        Kind::Review | Kind::Arbitrate | Kind::Assemble => return None,
+        Kind::Baseline | Kind::Keep | Kind::Review | Kind::Arbitrate | Kind::Assemble => return None,
     })
 }

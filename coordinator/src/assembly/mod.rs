@@ -1,58 +1,110 @@
 //! Makes a run's git repository: a commit for each accepted task, the report, and a branch for each
-//! slice that did not make it.
+//! slice that did not make it. For a change it makes one commit on top of the app's own history.
 
+mod branch;
 mod coverage;
 mod fast_import;
 mod history;
 mod ledger;
 mod report;
+mod summary;
 
 use anyhow::{Context, ensure};
 use factory_common::records::{self, FOLDER as RECORDS, source_of};
+use branch::Branch;
+use factory_common::Tree;
+use factory_common::program::printable;
+use report::Report;
+use summary::Summary;
 use fast_import::FastImport;
 use history::History;
 
 use crate::Services;
 use crate::attempt::Attempt;
+use crate::change::Change;
 use crate::inputs::Inputs;
 use crate::schedule::{Kind, Outcome, Run, State};
 use crate::store::Blobs;
 
-/// Gives the source tree that the commits add up to, which is what the final check then runs on.
+/// Gives the source tree that would be delivered, which is what the final check then runs on.
 pub async fn assemble(services: &Services, attempt: &Attempt) -> anyhow::Result<Outcome> {
-    let id = attempt.assignment.run.id.clone();
+    let (id, blobs, inputs) = (attempt.assignment.run.id.clone(), &attempt.blobs, &attempt.inputs);
     let run = services.scheduler.apply(move |floor| floor.run(&id).cloned()).await?.context("the run is gone")?;
-    let history = History::of(&attempt.blobs, &run, &attempt.inputs).await?;
-    let source = source_of(&history.head());
-    let detail = format!("{} files in {} commits", source.paths().count(), history.commits.len());
-    Ok(Outcome { files: Some(attempt.blobs.put_tree(&source).await?), ..Outcome::accepted(detail) })
+    let source = match &inputs.change {
+        Some(change) => Branch::of(blobs, &run, change, &inputs.stack).await?.context("nothing is rendered")?.source,
+        None => source_of(&History::of(blobs, &run, inputs).await?.head()),
+    };
+    let accepted = Outcome::accepted(format!("{} files", source.paths().count()));
+    Ok(Outcome { files: Some(blobs.put_tree(&source).await?), ..accepted })
 }
 
 /// The repository as the run stands, as a `git fast-import` stream.
 pub async fn repository(blobs: &Blobs, run: &Run, inputs: &Inputs) -> anyhow::Result<Vec<u8>> {
-    let history = History::of(blobs, run, inputs).await?;
-    let mut head = history.head();
-    if run.record.state == State::Verified {
-        let checked = history.last_check.as_ref().filter(|(step, _)| step.kind == Kind::FinalCheck);
-        let same = checked.is_some_and(|(_, evidence)| evidence.tree == source_of(&head).digest().to_string());
-        ensure!(same, "the assembled tree is not the one that passed the final check");
+    let (mut history, mut stream) = (History::of(blobs, run, inputs).await?, FastImport::new(run.record.updated_at));
+    match &inputs.change {
+        None => write_new_app(&mut stream, run, inputs, &history)?,
+        Some(change) => {
+            if let Some(branch) = Branch::of(blobs, run, change, &inputs.stack).await? {
+                history.plan = Some(branch.plan.clone());
+                write_change(&mut stream, run, inputs, &history, change, &branch)?;
+            }
+        }
+    }
+    Ok(stream.finish())
+}
+
+fn write_new_app(stream: &mut FastImport, run: &Run, inputs: &Inputs, history: &History) -> anyhow::Result<()> {
+    let (head, source) = (history.head(), source_of(&history.head()));
+    let report = checked_report(run, inputs, history, &source)?;
+    let mut last = head.clone().overlaid(&history.failed_evidence).overlaid(&history.screenshots);
+    last = last.overlaid(&report.files(&head)?);
+    if history.plan.is_some() {
+        last.add(records::LEDGER, records::to_json(&ledger::of(run, inputs, history, &source))?)?;
     }
 
-    let mut stream = FastImport::new(run.record.updated_at);
     for commit in &history.commits {
         stream.commit_on_main(&commit.message, &commit.tree);
     }
-    let report = report::Report::new(run, &history, &inputs.stack.manifest, &source_of(&head));
-    let mut report_files = report.files(&head)?;
-    if history.plan.is_some() {
-        let ledger = ledger::of(run, inputs, &history, &source_of(&head));
-        report_files.add(records::LEDGER, records::to_json(&ledger)?)?;
-    }
-    head = head.overlaid(&history.failed_evidence).overlaid(&history.screenshots).overlaid(&report_files);
-    stream.commit_on_main(&report.commit_message(), &head);
+    stream.commit_on_main(&report.commit_message(), &last);
     for (slice, files) in &history.attempts {
         let message = format!("Attempt {slice}\n\nThe best tree that was checked for it. It is not verified.");
-        stream.branch_from_main(&format!("attempt/{slice}"), &message, &head.clone().overlaid(files));
+        stream.branch_from_main(&format!("attempt/{slice}"), &message, &last.clone().overlaid(files));
     }
-    Ok(stream.finish())
+    Ok(())
+}
+
+/// One commit, whose message is the summary, so that a pull request made of it needs no more words.
+fn write_change(
+    stream: &mut FastImport,
+    run: &Run,
+    inputs: &Inputs,
+    history: &History,
+    change: &Change,
+    branch: &Branch,
+) -> anyhow::Result<()> {
+    let (report, slug) = (checked_report(run, inputs, history, &branch.source)?, change.slug(&branch.plan));
+    let (baseline, check) = (history.baseline.as_ref(), history.check_of(&branch.source));
+    let summary = Summary { run, change, branch, stack: &inputs.stack, baseline, check }.text(&report)?;
+    let title = printable(branch.plan.revision.as_ref().map_or("", |revision| &revision.title));
+
+    let mut tree = branch.records(change)?.overlaid(&history.head().filtered(records::is_record));
+    tree = tree.overlaid(&history.failed_evidence).overlaid(&history.screenshots).overlaid(&report.files(&branch.source)?);
+    let ledger = branch.continued(ledger::of(run, inputs, history, &branch.source), change);
+    tree.add(records::LEDGER, records::to_json(&ledger)?)?;
+    tree.add(records::PLAN, records::to_json(&branch.plan)?)?;
+
+    let (warning, suffix) = if run.record.state == State::Verified { ("", "") } else { ("UNVERIFIED: ", "-unverified") };
+    let reference = format!("refs/factory/{}/{slug}{suffix}", run.record.id);
+    let message = format!("{warning}{title}\n\n{}", summary.trim_end());
+    stream.commit_change(change, &reference, &message, &tree.overlaid(&branch.source));
+    Ok(())
+}
+
+fn checked_report<'a>(run: &'a Run, inputs: &Inputs, history: &'a History, source: &Tree) -> anyhow::Result<Report<'a>> {
+    let is_final = history.last_check.iter().any(|(step, _)| step.kind == Kind::FinalCheck);
+    ensure!(
+        run.record.state != State::Verified || (is_final && history.check_of(source).is_some()),
+        "the assembled tree is not the one that passed the final check"
+    );
+    Ok(Report::new(run, history, &inputs.stack.manifest, source))
 }

@@ -45,9 +45,7 @@ struct MissingSlice<'a> {
 impl<'a> Report<'a> {
     pub fn new(run: &'a Run, history: &'a History, pack: &Manifest, source: &Tree) -> Self {
         let (outline, source_digest) = (history.plan.as_ref().map(|plan| &plan.outline), source.digest().to_string());
-        // Results from any other tree say nothing about this one.
-        let evidence = history.last_check.iter().filter(|(_, evidence)| evidence.tree == source_digest);
-        let tests: Vec<&TestResult> = evidence.flat_map(|(_, evidence)| &evidence.tests).collect();
+        let tests: Vec<&TestResult> = history.check_of(source).iter().flat_map(|evidence| &evidence.tests).collect();
         let verified = run.record.state == State::Verified;
         let services = outline.map_or(&[][..], |outline| &outline.services);
         let requirements: Vec<_> = outline
@@ -59,7 +57,7 @@ impl<'a> Report<'a> {
         let mut features: Vec<_> = features.collect();
         features.sort_by_key(|feature| feature.priority);
         let situation = Situation::of(run);
-        let missing = situation.slices.iter().filter_map(|standing| {
+        let missing = situation.slices.iter().filter(|_| !situation.is_change()).filter_map(|standing| {
             let name = standing.slice.name.as_str();
             Some(MissingSlice {
                 name,
@@ -89,7 +87,7 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// The report, and for an app that is not verified a warning where nobody can miss it.
+    /// The report, and for a new app that is not verified a warning where nobody can miss it.
     pub fn files(&self, head: &Tree) -> anyhow::Result<Tree> {
         let (environment, mut files) = (template_environment(), Tree::default());
         files.add(
@@ -102,7 +100,7 @@ impl<'a> Report<'a> {
                 environment.render_str(include_str!("../../templates/spec.md"), self)?,
             )?;
         }
-        if !self.verified {
+        if !self.verified && self.status.run.iter().all(|run| !run.is_change) {
             let warning = environment.render_str(include_str!("../../templates/unverified.md"), self)?;
             files.add("README.md", warning + &head.text("README.md").unwrap_or_default())?;
         }

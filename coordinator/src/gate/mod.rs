@@ -13,15 +13,22 @@ pub use self_test::{SelfTest, self_test};
 
 use crate::jobs::{Commission, placed};
 use crate::schedule::{Kind, Outcome, Sequel};
-use crate::store::StoreError;
 
-pub async fn judge(commission: &Commission, report: Report) -> Result<Outcome, StoreError> {
+pub async fn judge(commission: &Commission, report: Report) -> anyhow::Result<Outcome> {
     let (job, step, blobs) = (&commission.job, commission.attempt.step(), &commission.attempt.blobs);
     let red = |failures: &[Failure]| {
-        let gave_up = if report.gave_up.is_empty() { String::new() } else { format!("{}; ", report.gave_up) };
+        let gave_up = match &*report.gave_up {
+            _ if step.kind == Kind::Baseline => "the app fails before any change; mend that first. ".to_owned(),
+            "" => String::new(),
+            why => format!("{why}; "),
+        };
         Outcome::failed(gave_up + &Failure::headline(failures))
     };
-    let mut outcome = match rules::inspect(job, &report) {
+    let mut inspected = rules::inspect(job, &report);
+    if let (Ok(frozen), Some(change), Kind::Freeze) = (&mut inspected, &commission.attempt.inputs.change, step.kind) {
+        frozen.failures.extend(change.merge(&frozen.files, &commission.plan, &job.stack)?.obstacles());
+    }
+    let mut outcome = match inspected {
         Err(refusal) if refusal.rule == "no-evidence" && !report.gave_up.is_empty() => Outcome::failed(&report.gave_up),
         Err(refusal) => red(&[refusal]),
         Ok(Authentic { files, evidence, screenshots, failures }) => Outcome {
@@ -35,9 +42,7 @@ pub async fn judge(commission: &Commission, report: Report) -> Result<Outcome, S
         },
     };
     if let Some(dispute) = report.dispute.filter(|_| job.disputable.is_some()) {
-        let (before, after) = job.stack.manifest.tests.file.split_once("{slice}").unwrap_or_default();
-        let file =
-            dispute.file.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)).unwrap_or_default().to_owned();
+        let file = job.stack.manifest.tests.part_of(&dispute.file).unwrap_or_default().to_owned();
         outcome.detail = format!(
             "the {} \"{}\", citing {}: {}",
             dispute.target, dispute.subject, dispute.requirement, dispute.argument
@@ -48,9 +53,11 @@ pub async fn judge(commission: &Commission, report: Report) -> Result<Outcome, S
 }
 
 fn proven(job: &Job, evidence: &Evidence) -> String {
-    let checks: Vec<&str> = job.checks().map(|check| check.name.as_str()).collect();
+    let is_green = |name: &&str| evidence.tools.iter().any(|tool| tool.name == *name && tool.is_green());
+    let (checks, excused): (Vec<&str>, Vec<&str>) = job.checks().map(|check| check.name.as_str()).partition(is_green);
     let build = job.command(tools::BUILD).map(|_| tools::BUILD);
     let mut parts = vec![format!("{} green", checks.into_iter().chain(build).collect::<Vec<_>>().join(", "))];
+    parts.extend((!excused.is_empty()).then(|| format!("{} red in others' files", excused.join(", "))));
     match job.goal() {
         None => {}
         Some(Goal::MustFail(_)) => {

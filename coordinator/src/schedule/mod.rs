@@ -28,7 +28,7 @@ use leases::{Lease, Worker};
 pub use ledger::{Amount, Payer, Reservation};
 pub use limits::Limits;
 pub use run::{Record, Run, State};
-pub use task::{Instructions, Kind, Outcome, Sequel, SliceNode, Stage, Step, Task, Venue};
+pub use task::{Code, Impact, Instructions, Kind, OldTests, Outcome, Sequel, SliceNode, Stage, Step, Task, Venue};
 
 use crate::gateway::Call;
 use crate::workflow::{self, Next};

@@ -30,6 +30,11 @@ pub struct Record {
     pub stack_reason: String,
     pub model: String,
     pub replay: bool,
+    #[serde(default)]
+    pub is_change: bool,
+    /// How many findings the app has had before this run. Its tests cite them, so their ids are taken.
+    #[serde(default)]
+    pub earlier_findings: u32,
     /// The blob that holds everything the run reads.
     pub inputs: Digest,
     /// The root of its trace; empty if it has none.
@@ -71,6 +76,8 @@ impl Record {
             stack_reason: String::new(),
             model: String::new(),
             replay: false,
+            is_change: false,
+            earlier_findings: 0,
             inputs,
             span: String::new(),
             limits,
@@ -120,6 +127,7 @@ impl Run {
             stack_reason: record.stack_reason.clone(),
             model: record.model.clone(),
             replay: record.replay,
+            is_change: record.is_change,
             tasks_accepted: self.graph.accepted() as u32,
             tasks_total: self.graph.tasks().len() as u32,
             spend: Some(Spend {

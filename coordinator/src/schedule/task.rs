@@ -3,6 +3,7 @@
 use std::fmt;
 
 use factory_common::Digest;
+use factory_common::plan::Outline;
 use factory_common::wire::{Blocker, Dispute, Failure};
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,12 @@ use crate::workflow::Finding;
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Outline,
+    /// Checks an app as a change finds it.
+    Baseline,
+    /// What a change has in place of an outline.
+    Revise,
+    /// Takes a slice's code into a change, as it stands.
+    Keep,
     Contract,
     Freeze,
     Draft,
@@ -47,7 +54,8 @@ pub enum Venue {
 impl Step {
     pub fn venue(&self) -> Venue {
         match self.kind {
-            Kind::Outline | Kind::Contract | Kind::Review | Kind::Arbitrate | Kind::Assemble => Venue::Coordinator,
+            Kind::Outline | Kind::Revise | Kind::Keep | Kind::Contract => Venue::Coordinator,
+            Kind::Review | Kind::Arbitrate | Kind::Assemble => Venue::Coordinator,
             _ => Venue::Worker,
         }
     }
@@ -56,15 +64,16 @@ impl Step {
     pub fn weight(&self) -> u32 {
         match self.kind {
             Kind::Examine => 4,
-            Kind::Outline | Kind::Contract | Kind::Draft | Kind::Repair | Kind::Review | Kind::Arbitrate => 3,
-            Kind::Verify | Kind::Integrate | Kind::FinalCheck => 2,
-            Kind::Freeze | Kind::Assemble => 1,
+            Kind::Outline | Kind::Revise | Kind::Contract => 3,
+            Kind::Draft | Kind::Repair | Kind::Review | Kind::Arbitrate => 3,
+            Kind::Baseline | Kind::Verify | Kind::Integrate | Kind::FinalCheck => 2,
+            Kind::Keep | Kind::Freeze | Kind::Assemble => 1,
         }
     }
 
     /// The slice whose code this step's files are.
     pub fn code_of(&self) -> Option<&str> {
-        matches!(self.kind, Kind::Draft | Kind::Verify | Kind::Repair).then_some(&self.subject)
+        matches!(self.kind, Kind::Keep | Kind::Draft | Kind::Verify | Kind::Repair).then_some(&self.subject)
     }
 
     /// The slice whose code or tests this step's files are.
@@ -111,8 +120,10 @@ pub struct Instructions {
     pub starts_from: Option<Digest>,
     /// For an examiner: what stands for `{slice}` in the name of its file.
     pub test_file: String,
-    /// For an examiner: the frozen test that it may change or drop.
-    pub amended_test: Option<String>,
+    /// For an examiner: the frozen tests that it may change or drop.
+    pub retirable: Vec<String>,
+    /// For an examiner: the app had this file before the change.
+    pub is_old_file: bool,
     /// Whether a model is asked before anything is checked.
     pub write_first: bool,
     /// The findings to test, to fix or to recheck.
@@ -160,6 +171,8 @@ pub enum Sequel {
     None,
     /// An outline's slices, each after those it depends on.
     Slices(Vec<SliceNode>),
+    /// The test files that a slice had before the change.
+    Kept(Vec<OldTests>),
     /// The slices that a failed check of the whole app points to, and any operations that no test
     /// calls and tests that failed, each after its slice.
     Blame {
@@ -183,6 +196,47 @@ pub enum Sequel {
 pub struct SliceNode {
     pub name: String,
     pub depends_on: Vec<String>,
+    /// Only for a slice that the app had before the change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub impact: Option<Impact>,
+}
+
+/// What a change asks of a slice.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Impact {
+    pub contract: bool,
+    pub tests: bool,
+    pub code: Code,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    Stays,
+    /// A schema that it uses has changed, so a model is asked if it turns out not to fit.
+    IsChecked,
+    Changes,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OldTests {
+    /// What stands for `{slice}` in its name.
+    pub file: String,
+    pub retirable: Vec<String>,
+}
+
+impl SliceNode {
+    pub fn all(outline: &Outline) -> Vec<Self> {
+        let node = |slice| {
+            let depends_on = outline.dependencies(slice).into_iter().map(str::to_owned).collect();
+            Self { name: slice.name.clone(), depends_on, impact: None }
+        };
+        outline.slices_in_order().unwrap_or_default().into_iter().map(node).collect()
+    }
+
+    pub fn code(&self) -> Code {
+        self.impact.map_or(Code::Changes, |impact| impact.code)
+    }
 }
 
 impl Outcome {

@@ -1,6 +1,7 @@
 //! What a run does next. It is asked only when no task is left to run, and reads nothing but
 //! outcomes, so the order in which results arrived can never change the answer.
 
+mod examination;
 mod findings;
 mod rework;
 mod situation;
@@ -37,17 +38,24 @@ pub fn next(run: &Run) -> Next {
     Next::End(if problems.is_empty() { State::Verified } else { State::Unverified(problems.join("; ")) })
 }
 
-/// The outline, then every contract at once.
+/// The outline, then every contract at once. A change is planned while the app that it starts from is checked.
 fn plan(situation: &Situation<'_>, wave: &mut Wave<'_>) {
     let is_due = |kind, subject: &str| {
         situation.latest(kind, subject).is_none_or(|task| !task.is_accepted() && situation.is_retry())
     };
-    if is_due(Kind::Outline, "") {
-        wave.add(Kind::Outline, "", Vec::new(), Instructions::default());
+    let first: &[Kind] = if situation.is_change() { &[Kind::Baseline, Kind::Revise] } else { &[Kind::Outline] };
+    for &kind in first.iter().filter(|kind| is_due(**kind, "")) {
+        wave.add(kind, "", Vec::new(), Instructions::default());
     }
-    let outline = Vec::from_iter(situation.latest(Kind::Outline, "").map(Task::name));
-    for standing in situation.slices.iter().filter(|standing| is_due(Kind::Contract, standing.name())) {
-        wave.add(Kind::Contract, standing.name(), outline.clone(), Instructions::default());
+    let basis: Vec<&Task> = first.iter().filter_map(|kind| situation.latest(*kind, "")).collect();
+    if !wave.is_empty() || !basis.iter().all(|task| task.is_accepted()) {
+        return;
+    }
+    for slice in situation.slices.iter().map(|standing| standing.slice) {
+        let steps = [(Kind::Keep, slice.impact.is_some()), (Kind::Contract, slice.impact.is_none_or(|i| i.contract))];
+        for (kind, _) in steps.into_iter().filter(|(kind, is_needed)| *is_needed && is_due(*kind, &slice.name)) {
+            wave.add(kind, &slice.name, basis.iter().map(|task| task.name()).collect(), Instructions::default());
+        }
     }
 }
 
@@ -80,7 +88,9 @@ fn integrate(situation: &Situation<'_>, wave: &mut Wave<'_>) {
     let layers = situation.layers();
     let is_checked =
         situation.latest(Kind::Integrate, "").is_some_and(|task| task.needs == layers) && !situation.is_retry();
-    if is_checked || situation.in_app().next().is_none() {
+    // Part of a new app is worth having. An old one with a slice turned into a stub is not.
+    let fewest = if situation.is_change() { situation.slices.len() } else { 1 };
+    if is_checked || situation.in_app().count() < fewest.max(1) {
         return;
     }
     wave.add(Kind::Integrate, "", layers, Instructions::default());

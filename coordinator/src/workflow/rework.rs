@@ -5,12 +5,12 @@
 use std::collections::HashMap;
 
 use factory_common::wire::Failure;
-use indexmap::IndexMap;
 
-use super::findings::{Finding, Progress};
+use super::examination::examine;
+use super::findings::Finding;
 use super::situation::{Situation, Standing, blames};
 use super::wave::Wave;
-use crate::schedule::{Instructions, Kind, Sequel, Task};
+use crate::schedule::{Code, Instructions, Kind, Sequel, Task};
 
 const MAX_DISPUTES: usize = 2;
 const MAX_TRIES_PER_FINDING: usize = 2;
@@ -39,6 +39,11 @@ pub fn rework(situation: &Situation<'_>, wave: &mut Wave<'_>) {
         }
 
         let tests = examine(situation, wave, standing, &freeze, &findings);
+        if let (Some(kept), Code::Stays, None) = (standing.kept, standing.slice.code(), situation.freeze) {
+            // The check of the whole app will say if it has been broken.
+            planned.insert(name, kept.name());
+            continue;
+        }
         let rulings: Vec<&Task> =
             situation.since_retry().filter(|task| task.is(Kind::Arbitrate) && task.step.subject == name).collect();
         let mut instructions = Instructions {
@@ -55,14 +60,17 @@ pub fn rework(situation: &Situation<'_>, wave: &mut Wave<'_>) {
             let others = situation.layers().into_iter().filter(|layer| !replaced.contains(layer));
             (Kind::Repair, others.chain(accusers(situation, name)).collect())
         } else {
-            let below = situation.below(name).into_iter();
-            let code = below.filter_map(|other| planned.get(other.name()).cloned().or(other.code.map(Task::name)));
-            (Kind::Verify, [freeze.clone()].into_iter().chain(code).collect::<Vec<_>>())
+            let below = situation.below(name);
+            let code = below.iter().filter_map(|other| planned.get(other.name()).cloned().or(other.code.map(Task::name)));
+            let beside = situation.bystanders(&Vec::from_iter(below.iter().map(|other| other.name()).chain([name])));
+            (Kind::Verify, [freeze.clone()].into_iter().chain(code).chain(beside.into_iter().map(Task::name)).collect::<Vec<_>>())
         };
         needs.extend(tests);
-        if standing.code.is_none() {
+        if standing.code.is_none_or(|task| task.is(Kind::Keep) && standing.slice.code() == Code::Changes) {
             let draft = Instructions { write_first: true, ..instructions.clone() };
-            needs.push(wave.add(Kind::Draft, name, vec![freeze.clone()], draft));
+            let beside = situation.bystanders(&[name]).into_iter().map(Task::name);
+            needs.push(wave.add(Kind::Draft, name, [freeze.clone()].into_iter().chain(beside).collect(), draft));
+            instructions.starts_from = None;
             instructions.rulings.clear();
         }
         planned.insert(name, wave.add(kind, name, needs, instructions));
@@ -124,71 +132,4 @@ fn due_findings(situation: &Situation<'_>, slice: &str) -> Vec<Finding> {
     open.map(|tracked| tracked.finding.clone())
         .filter(|f| f.slice == slice && tries(f) < MAX_TRIES_PER_FINDING)
         .collect()
-}
-
-/// Gives the task that holds each of the slice's test files, adding those that must be written or looked at again.
-fn examine(
-    situation: &Situation<'_>,
-    wave: &mut Wave<'_>,
-    standing: &Standing<'_>,
-    freeze: &str,
-    findings: &[Finding],
-) -> Vec<String> {
-    let name = standing.name();
-    let mut files: IndexMap<&str, Option<&Task>> = IndexMap::from([(name, None)]);
-    files.extend(standing.tests.iter().map(|(file, task)| (*file, Some(*task))));
-
-    let mut tasks = Vec::new();
-    for (file, frozen) in files {
-        let failed = situation
-            .tasks()
-            .rfind(|task| task.is(Kind::Examine) && task.instructions.test_file == file && task.outcome().is_some());
-        let failed = failed.filter(|task| !task.is_accepted());
-        let mut instructions = failed.map(|task| task.instructions.clone()).unwrap_or_else(|| Instructions {
-            test_file: file.to_owned(),
-            findings: frozen.map(|task| task.instructions.findings.clone()).unwrap_or_default(),
-            ..Instructions::default()
-        });
-        instructions.starts_from = failed.and_then(Task::files);
-        for ruling in situation.last_wave() {
-            let (Sequel::Amended { retest, .. }, Some(dispute)) = (ruling.sequel(), &ruling.instructions.dispute)
-            else {
-                continue;
-            };
-            let is_this_test = dispute.target == "test" && ruling.step.subject == name && dispute.file == file;
-            if is_this_test || (file == name && retest.iter().any(|slice| slice == name)) {
-                instructions.rulings.extend(ruling.outcome().map(|outcome| outcome.detail.clone()));
-                instructions.amended_test = is_this_test.then(|| dispute.subject.clone()).or(instructions.amended_test);
-            }
-        }
-        for check in situation.last_wave().filter(|_| file == name) {
-            let Sequel::Blame { uncalled, .. } = check.sequel() else { continue };
-            let own = uncalled.iter().filter(|(slice, _)| slice == name);
-            instructions
-                .rulings
-                .extend(own.map(|(_, id)| format!("No test calls {id} when the tests run. Add one that does.")));
-        }
-        instructions.write_first = frozen.is_none() || !instructions.rulings.is_empty();
-        tasks.push(match frozen {
-            Some(task) if task.needs[0] == freeze && !instructions.write_first => task.name(),
-            _ => wave.add(
-                Kind::Examine,
-                name,
-                [freeze.to_owned()].into_iter().chain(frozen.map(Task::name)).collect(),
-                instructions,
-            ),
-        });
-    }
-
-    let is_untested = |finding: &&Finding| {
-        finding.behaviour
-            && situation.findings.iter().any(|t| t.finding.id == finding.id && t.progress == Progress::Open)
-    };
-    let claims: Vec<Finding> = findings.iter().filter(is_untested).cloned().collect();
-    if !claims.is_empty() {
-        let test_file = format!("{name}.review-{}", wave.next_step(Kind::Examine, name).number);
-        let instructions = Instructions { test_file, findings: claims, write_first: true, ..Instructions::default() };
-        tasks.push(wave.add(Kind::Examine, name, vec![freeze.to_owned()], instructions));
-    }
-    tasks
 }

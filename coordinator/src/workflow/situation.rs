@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 
 use super::LENSES;
 use super::findings::{self, Tracked};
-use crate::schedule::{Kind, Run, Sequel, SliceNode, Task};
+use crate::schedule::{Code, Kind, OldTests, Run, Sequel, SliceNode, Task};
 
 /// A slice that whole-app checks blame more often than this is taken out rather than repaired again.
 const MAX_REPAIRS: usize = 2;
@@ -23,6 +23,8 @@ pub struct Standing<'a> {
     pub slice: &'a SliceNode,
     /// The newest task that has code for it, accepted or not.
     pub code: Option<&'a Task>,
+    /// In a change, the task that has its code as it was.
+    pub kept: Option<&'a Task>,
     /// The newest accepted task for each of its test files.
     pub tests: IndexMap<&'a str, &'a Task>,
     /// The task whose failure keeps it out of the app, as opposed to a dependency that is missing.
@@ -34,6 +36,14 @@ impl Standing<'_> {
     pub fn name(&self) -> &str {
         &self.slice.name
     }
+
+    pub fn is_as_it_was(&self) -> bool {
+        self.kept.is_some_and(|kept| kept.files() == self.code.and_then(Task::files))
+    }
+
+    pub fn old_tests(&self) -> &[OldTests] {
+        if let Some(Sequel::Kept(files)) = self.kept.map(Task::sequel) { files } else { &[] }
+    }
 }
 
 pub fn blames(task: &Task, slice: &str) -> bool {
@@ -44,7 +54,8 @@ impl<'a> Situation<'a> {
     pub fn of(run: &'a Run) -> Self {
         let freeze = run.graph.tasks().rfind(|task| task.is(Kind::Freeze) && task.is_accepted());
         let mut situation = Self { run, freeze, slices: Vec::new(), findings: findings::track(run) };
-        if let Some(Sequel::Slices(slices)) = situation.latest(Kind::Outline, "").map(Task::sequel) {
+        let planned = situation.tasks().rfind(|task| task.is(Kind::Outline) || task.is(Kind::Revise));
+        if let Some(Sequel::Slices(slices)) = planned.map(Task::sequel) {
             for slice in slices {
                 situation.slices.push(situation.standing(slice));
             }
@@ -68,6 +79,7 @@ impl<'a> Situation<'a> {
         Standing {
             slice,
             code: own.iter().rfind(|task| task.step.code_of().is_some() && task.files().is_some()).copied(),
+            kept: own.iter().find(|task| task.is(Kind::Keep) && task.is_accepted()).copied(),
             tests: tests.map(|task| (task.instructions.test_file.as_str(), *task)).collect(),
             in_app: is_green && stopped_by.is_none() && self.missing_dependency(slice).is_none(),
             stopped_by,
@@ -97,6 +109,10 @@ impl<'a> Situation<'a> {
         self.since_retry().next().is_none()
     }
 
+    pub fn is_change(&self) -> bool {
+        self.run.record.is_change
+    }
+
     pub fn latest(&self, kind: Kind, subject: &str) -> Option<&'a Task> {
         self.tasks().rfind(|task| task.is(kind) && task.step.subject == subject)
     }
@@ -124,6 +140,20 @@ impl<'a> Situation<'a> {
         found.into_iter().skip(1).rev().collect()
     }
 
+    /// The old code that a change leaves alone and that can run beside `present`, the slices that a job has
+    /// newer code for. What people wrote by hand may import any of it.
+    pub fn bystanders(&self, present: &[&str]) -> Vec<&'a Task> {
+        let (mut there, mut found) = (present.to_vec(), Vec::new());
+        for standing in self.slices.iter().filter(|standing| !present.contains(&standing.name())) {
+            let can_run = standing.slice.depends_on.iter().all(|other| there.contains(&other.as_str()));
+            if can_run && standing.slice.code() == Code::Stays && standing.is_as_it_was() {
+                there.push(standing.name());
+                found.extend(standing.kept);
+            }
+        }
+        found
+    }
+
     /// The skeleton, the tests that were frozen against it, and the code of each slice that is in the app.
     pub fn layers(&self) -> Vec<String> {
         let freeze = self.freeze.map(Task::name);
@@ -141,13 +171,14 @@ impl<'a> Situation<'a> {
             |task: &&Task| task.is(Kind::Review) && task.step.subject == lens && task.instructions.findings.is_empty();
         let mut read =
             self.tasks().filter(is_first_reading).filter(|task| task.is_accepted()).flat_map(|task| &task.needs);
-        read.any(|name| self.run.graph.get(name).is_some_and(|code| code.step.code_of() == Some(slice)))
+        self.slice(slice).is_some_and(Standing::is_as_it_was) || read.any(|name| self.run.graph.get(name).is_some_and(|code| code.step.code_of() == Some(slice)))
     }
 
     /// A failure after which nothing else is worth trying.
     pub fn fatal_failure(&self) -> Option<String> {
+        use Kind::{Assemble, Baseline, Contract, Freeze, Keep, Outline, Revise};
         let is_essential =
-            |task: &&Task| matches!(task.step.kind, Kind::Outline | Kind::Contract | Kind::Freeze | Kind::Assemble);
+            |task: &&Task| matches!(task.step.kind, Outline | Baseline | Revise | Keep | Contract | Freeze | Assemble);
         self.last_wave().filter(is_essential).find_map(Task::failure)
     }
 
@@ -161,6 +192,9 @@ impl<'a> Situation<'a> {
     /// Everything that stands between this run and "verified".
     pub fn problems(&self) -> Vec<String> {
         let mut problems: Vec<String> = self.slices.iter().filter_map(|standing| self.problem(standing)).collect();
+        if self.is_change() && !problems.is_empty() {
+            return problems;
+        }
         let open = self.findings.iter().filter(|tracked| tracked.is_blocking()).map(|tracked| &tracked.finding);
         problems.extend(
             open.map(|finding| format!("finding {} ({:?}) is open: {}", finding.id, finding.severity, finding.claim)),
@@ -192,12 +226,13 @@ impl<'a> Situation<'a> {
             let waits =
                 |other: &&Standing<'_>| self.below(other.name()).iter().any(|below| below.name() == standing.name());
             blocker.holds_up = self.slices.iter().filter(waits).map(|other| other.name().to_owned()).collect();
-            if standing.code.is_some() && !blocker.reproduce.is_empty() {
+            if standing.code.is_some() && !self.is_change() && !blocker.reproduce.is_empty() {
                 blocker.reproduce = format!("git switch attempt/{} && {}", standing.name(), blocker.reproduce);
             }
             Some(blocker)
         });
-        let unassigned = self.tasks().rfind(|task| task.step.checks_whole_app() || task.is(Kind::Freeze));
+        let is_shared = |task: &&Task| task.step.checks_whole_app() || task.is(Kind::Freeze) || task.is(Kind::Baseline);
+        let unassigned = self.tasks().rfind(is_shared);
         let unassigned = unassigned.filter(|task| !self.slices.iter().any(|standing| blames(task, standing.name())));
         of_slices.chain(unassigned.and_then(|task| task.outcome()?.blocker.clone())).collect()
     }

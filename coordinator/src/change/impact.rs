@@ -1,0 +1,63 @@
+//! What a revised plan means for each slice. Only a slice that it touches costs a model call.
+
+use std::collections::BTreeSet;
+
+use factory_common::plan::{Operation, Plan, Requirement, Shape, Slice};
+use serde_json::json;
+
+use crate::schedule::{Code, Impact};
+
+/// `None` for a slice that is new.
+pub fn of(slice: &Slice, old: &Plan, new: &Plan) -> Option<Impact> {
+    let before = old.outline.slice(&slice.name)?;
+    let fresh = fresh_requirements(slice, old);
+    let (contract, has_new_ids) =
+        (unspecified(slice, new).next().is_some(), slice.ids().any(|id| !before.ids().any(|own| own == id)));
+    let guards = |plan: &Plan| {
+        json!(Vec::from_iter(plan.outline.guards.iter().filter(|guard| guard.slice.as_ref() == Some(&slice.name))))
+    };
+    let face = |slice: &Slice| json!([slice.endpoints, slice.pages, slice.exports]);
+    let is_asked = new.revision.iter().any(|revision| {
+        revision.work.contains_key(&slice.name) || revision.migrating_slice.as_ref() == Some(&slice.name)
+    });
+    let has_lost_a_rule = before.requirements.iter().any(|own| new.outline.requirements().all(|r| r.id != own.id));
+    let is_touched = contract || !fresh.is_empty() || has_lost_a_rule || is_asked;
+    let code = if is_touched || face(slice) != face(before) || guards(old) != guards(new) {
+        Code::Changes
+    } else if new.operations(slice).any(|(_, _, operation)| uses_changed_schema(operation, old, new)) {
+        Code::IsChecked
+    } else {
+        Code::Stays
+    };
+    Some(Impact { contract, tests: has_new_ids || fresh.iter().any(|requirement| !requirement.untestable), code })
+}
+
+/// The slice's requirements that it did not have in these words.
+pub fn fresh_requirements<'a>(slice: &'a Slice, old: &Plan) -> Vec<&'a Requirement> {
+    let before = old.outline.slice(&slice.name).map_or(&[][..], |slice| &slice.requirements);
+    slice.requirements.iter().filter(|new| !before.iter().any(|old| says_the_same(old, new))).collect()
+}
+
+pub fn says_the_same(one: &Requirement, other: &Requirement) -> bool {
+    (&one.id, &one.text, one.untestable) == (&other.id, &other.text, other.untestable)
+}
+
+/// The operations or pages whose contract must be written, or written again.
+pub fn unspecified<'a>(slice: &'a Slice, plan: &'a Plan) -> impl Iterator<Item = &'a String> {
+    slice.ids().filter(|id| {
+        let is_written = plan.contracts.get(&slice.name).is_some_and(|contract| contract.contains_key(*id))
+            || plan.screens.get(&slice.name).is_some_and(|screens| screens.contains_key(*id));
+        !is_written || plan.revision.iter().any(|revision| revision.respecify.contains_key(*id))
+    })
+}
+
+fn uses_changed_schema(operation: &Operation, old: &Plan, new: &Plan) -> bool {
+    let shapes = operation.parameters().map(|(_, shape)| shape).chain(&operation.body).chain(&operation.response);
+    let (mut to_visit, mut seen): (Vec<&str>, _) = (shapes.flat_map(Shape::names).collect(), BTreeSet::new());
+    while let Some(name) = to_visit.pop() {
+        if seen.insert(name) {
+            to_visit.extend(new.outline.schemas.get(name).into_iter().flat_map(Shape::names));
+        }
+    }
+    seen.into_iter().any(|name| old.outline.schemas.get(name) != new.outline.schemas.get(name))
+}

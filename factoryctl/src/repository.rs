@@ -1,0 +1,107 @@
+//! A person's own git repository: a change reads its HEAD and adds a branch, and touches nothing else.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use factory_common::Digest;
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use crate::git::output_of;
+
+/// How far back a file's history is searched for Factory's version of it.
+const MAX_VERSIONS: &str = "--max-count=1000";
+
+pub struct Repository<'a>(pub &'a Path);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Branch {
+    pub name: String,
+    pub commit: String,
+}
+
+impl Repository<'_> {
+    /// With the person's settings, which say what is ignored and what counts as changed, but never aimed
+    /// elsewhere, as git's own variables would do inside a hook.
+    fn git(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"] {
+            command.env_remove(name);
+        }
+        command.args(["-c", "core.fsmonitor=false", "--literal-pathspecs"]).args(arguments).current_dir(self.0);
+        command
+    }
+
+    fn ask(&self, arguments: &[&str]) -> io::Result<String> {
+        let output = output_of(&mut self.git(arguments), &[])?;
+        Ok(String::from_utf8_lossy(&output).trim_end_matches('\n').to_owned())
+    }
+
+    pub fn head(&self) -> io::Result<String> {
+        self.ask(&["rev-parse", "--verify", "HEAD"])
+    }
+
+    /// Where the folder is in the repository: empty, or a path that ends in a slash.
+    pub fn prefix(&self) -> io::Result<String> {
+        self.ask(&["rev-parse", "--show-prefix"])
+    }
+
+    /// What has changed in the folder since HEAD, as `git status` puts it.
+    pub fn uncommitted(&self) -> io::Result<String> {
+        self.ask(&["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--", "."])
+    }
+
+    /// The folder as a commit has it, in a temporary place, and the files that are left out because git
+    /// would ignore them. The work tree may differ even when it is clean, by `--assume-unchanged` for one.
+    pub fn export(&self, commit: &str) -> io::Result<(TempDir, PathBuf, Vec<String>)> {
+        let place = tempfile::tempdir()?;
+        let with_own_index = |arguments: &[&str]| {
+            output_of(self.git(arguments).env("GIT_INDEX_FILE", place.path().join("index")), &[])
+        };
+        with_own_index(&["read-tree", commit])?;
+        let target = format!("--prefix={}/files/", place.path().display());
+        with_own_index(&["-c", "core.autocrlf=false", "-c", "core.eol=lf", "checkout-index", "--all", &target])?;
+
+        let folder = place.path().join("files").join(self.prefix()?);
+        let ignored = with_own_index(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])?;
+        let ignored = String::from_utf8_lossy(&ignored).split_terminator('\0').map(str::to_owned).collect();
+        Ok((place, folder, ignored))
+    }
+
+    /// The version of a file that has this digest, if the commit's history holds it.
+    pub fn version_of(&self, path: &str, digest: Digest, commit: &str) -> io::Result<Option<Vec<u8>>> {
+        let changes = self.ask(&["log", "--format=", "--raw", "--no-abbrev", "--follow", MAX_VERSIONS, commit, "--", path])?;
+        // Each line is `:MODE MODE OLD NEW STATUS PATH`.
+        let blobs = changes.lines().filter_map(|line| line.split(' ').nth(3));
+        let mut versions = blobs.filter_map(|blob| output_of(&mut self.git(&["cat-file", "blob", blob]), &[]).ok());
+        Ok(versions.find(|content| Digest::of(content) == digest))
+    }
+
+    /// Takes in a change's commit and gives it a branch that nobody has. `earlier` is what the same run
+    /// delivered before, which is replaced unless somebody has moved it or has it checked out.
+    pub fn add_branch(&self, run: &str, commits: &[u8], earlier: Option<&Branch>) -> io::Result<Option<Branch>> {
+        let arrivals = format!("refs/factory/{run}/");
+        output_of(&mut self.git(&["fast-import", "--quiet", "--force"]), commits)?;
+        let listed = self.ask(&["for-each-ref", "--format=%(objectname) %(refname)", &arrivals])?;
+        let Some((commit, arrival)) = listed.lines().next().and_then(|line| line.split_once(' ')) else { return Ok(None) };
+
+        let tip = |name: &str| self.ask(&["rev-parse", "--verify", "--quiet", &format!("refs/heads/{name}")]).ok();
+        if let Some(earlier) = earlier.filter(|earlier| tip(&earlier.name).as_ref() == Some(&earlier.commit)) {
+            // Git refuses if it is checked out, and it then stays.
+            let _ = self.ask(&["branch", "--delete", "--force", &earlier.name]);
+        }
+        let slug = arrival.trim_start_matches(&arrivals);
+        // A branch called `factory` leaves no room for any under `factory/`.
+        let wanted = format!("factory{}{slug}", if tip("factory").is_some() { '-' } else { '/' });
+        let mut names = [wanted.clone()].into_iter().chain((2..).map(|number| format!("{wanted}-{number}")));
+        let name = names.find(|name| tip(name).is_none_or(|tip| tip == commit)).unwrap_or_default();
+        self.ask(&["update-ref", &format!("refs/heads/{name}"), commit])?;
+        self.ask(&["update-ref", "-d", arrival])?;
+        Ok(Some(Branch { name, commit: commit.to_owned() }))
+    }
+
+    pub fn message(&self, commit: &str) -> io::Result<String> {
+        self.ask(&["log", "--max-count=1", "--format=%B", "--no-show-signature", commit])
+    }
+}
