@@ -4,9 +4,10 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Shape, is_default};
+use super::outline::dependency_order;
+use super::{Field, Shape, is_default};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Entity {
     pub name: String,
@@ -19,7 +20,7 @@ pub struct Entity {
     pub access: Option<Vec<Grant>>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Grant {
     /// To the user whose id is in this field.
@@ -39,6 +40,31 @@ pub enum Grant {
 }
 
 impl Entity {
+    /// Each after its parents; or the names of those that a cycle holds up.
+    pub fn in_order(all: &[Self]) -> Result<Vec<&Self>, Vec<&str>> {
+        let graph = all.iter().map(|entity| (entity.name.as_str(), entity.parents().collect()));
+        let named = |name: &str| all.iter().find(|entity| entity.name == name);
+        Ok(dependency_order(graph.collect())?.into_iter().filter_map(named).collect())
+    }
+
+    /// None, unless its shape is written out.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &Field)> {
+        self.shape.fields().into_iter().flatten().map(|(name, field)| (name.as_str(), field))
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.shape.fields()?.get(name)
+    }
+
+    /// The references that its grants rest on: an entity, its field, and the entity whose id that holds.
+    pub(super) fn links(&self) -> impl Iterator<Item = (&str, &str, &str)> {
+        self.grants().filter_map(|grant| match grant {
+            Grant::Parent { entity, by } => Some((&*self.name, &**by, &**entity)),
+            Grant::Members { entity, by, .. } => Some((&**entity, &**by, &*self.name)),
+            Grant::Owner(_) | Grant::EveryoneReads => None,
+        })
+    }
+
     pub fn grants(&self) -> impl Iterator<Item = &Grant> {
         self.access.iter().flatten()
     }
@@ -48,7 +74,7 @@ impl Entity {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Index {
     /// `field`, `-field` for descending, `geo:field` or `text:field`.

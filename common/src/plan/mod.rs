@@ -3,6 +3,7 @@
 
 mod amendment;
 mod contract;
+mod difference;
 mod endpoint;
 mod entity;
 mod migration;
@@ -13,13 +14,15 @@ mod page;
 mod service;
 mod shape;
 mod spec;
+mod widening;
 
 pub use amendment::Amendment;
 pub use contract::{Contract, JSON, Operation};
+pub use difference::Altered;
 pub use endpoint::{Endpoint, route};
-pub use entity::{Entity, Grant};
+pub use entity::{Entity, Grant, Index};
 use indexmap::IndexMap;
-pub use migration::Migration;
+pub use migration::{Migration, Transition};
 pub use outline::{ErrorEnvelope, Guard, Outline, Requirement, Setting, Side, Slice};
 pub use page::{Element, Look, Page, Screen, Screens};
 use serde::{Deserialize, Serialize};

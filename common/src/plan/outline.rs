@@ -225,8 +225,7 @@ impl Outline {
 
     /// The entities, each after its parents; or the names of those that a cycle holds up.
     pub fn entities_in_order(&self) -> Result<Vec<&Entity>, Vec<&str>> {
-        let graph = self.entities.iter().map(|entity| (entity.name.as_str(), entity.parents().collect()));
-        Ok(dependency_order(graph.collect())?.into_iter().filter_map(|name| self.entity(name)).collect())
+        Entity::in_order(&self.entities)
     }
 
     /// The slices, each after those it depends on; or the names of those that a cycle holds up.
@@ -246,7 +245,7 @@ impl Outline {
 }
 
 /// Keeps the given order wherever dependencies allow. Unknown names hold nothing up.
-fn dependency_order<'a>(mut graph: IndexMap<&'a str, Vec<&'a str>>) -> Result<Vec<&'a str>, Vec<&'a str>> {
+pub(super) fn dependency_order<'a>(mut graph: IndexMap<&'a str, Vec<&'a str>>) -> Result<Vec<&'a str>, Vec<&'a str>> {
     let mut order = Vec::new();
     while let Some(free) = graph.values().position(|needs| !needs.iter().any(|need| graph.contains_key(need))) {
         order.extend(graph.shift_remove_index(free).map(|(name, _)| name));

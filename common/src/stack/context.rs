@@ -4,12 +4,13 @@
 use serde_json::{Value, json};
 
 use super::Manifest;
+use super::migrations::migration;
 use crate::plan::{
     Call, Endpoint, Entity, Field, Grant, Guard, Operation, Plan, Protocol, Service, Setting, Shape, Slice,
 };
 
 pub fn context(plan: &Plan, pack: &Manifest) -> Value {
-    let outline = &plan.outline;
+    let (outline, stored) = (&plan.outline, plan.outline.stored_entities());
     let requirements = outline.slices.iter().flat_map(|slice| {
         slice
             .requirements
@@ -42,7 +43,9 @@ pub fn context(plan: &Plan, pack: &Manifest) -> Value {
         },
         "settings": outline.all_settings().iter().map(|s| setting(plan, s)).collect::<Value>(),
         "schemas": schemas.collect::<Value>(),
-        "entities": outline.entities_in_order().unwrap_or_default().into_iter().map(|e| entity(plan, e)).collect::<Value>(),
+        "entities": entities(&stored),
+        "first_entities": entities(plan.migrations.first().map_or(&stored, |first| &first.before)),
+        "migrations": plan.transitions().map(|transition| migration(&transition)).collect::<Value>(),
         "guards": outline.guards.iter().map(guard).collect::<Value>(),
         "slices": outline.slices_in_order().unwrap_or_default().into_iter().map(|s| slice(plan, s)).collect::<Value>(),
         "openapi": plan.openapi(),
@@ -65,14 +68,19 @@ fn setting(plan: &Plan, setting: &Setting) -> Value {
     })
 }
 
-fn entity(plan: &Plan, entity: &Entity) -> Value {
+pub(super) fn entities(all: &[Entity]) -> Value {
+    Entity::in_order(all).unwrap_or_default().into_iter().map(|one| entity(all, one)).collect()
+}
+
+/// One of `all`, whose shapes are written out.
+pub(super) fn entity(all: &[Entity], entity: &Entity) -> Value {
     let indexes = entity.indexes.iter().map(|index| {
         json!({
             "fields": index.fields().map(|(name, kind)| json!({"name": name, "kind": kind})).collect::<Value>(),
             "unique": index.unique, "where": index.only_where, "expires_after_seconds": index.expires_after_seconds,
         })
     });
-    let collection = |name: &str| plan.outline.entity(name).map(|other| &other.collection);
+    let collection = |name: &str| all.iter().find(|other| other.name == name).map(|other| &other.collection);
     let access = entity.grants().map(|grant| match grant {
         Grant::Owner(field) => json!({"kind": "owner", "field": field}),
         Grant::Parent { entity, by } => {
@@ -85,7 +93,7 @@ fn entity(plan: &Plan, entity: &Entity) -> Value {
     });
     json!({
         "name": entity.name, "collection": entity.collection, "access": access.collect::<Value>(),
-        "schema": inlined(plan, &entity.shape).json_schema(), "indexes": indexes.collect::<Value>(),
+        "schema": entity.shape.json_schema(), "indexes": indexes.collect::<Value>(),
     })
 }
 

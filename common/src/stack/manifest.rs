@@ -31,6 +31,8 @@ pub struct Manifest {
     pub env: BTreeMap<String, String>,
     pub api: Option<Layout>,
     pub pages: Option<Layout>,
+    /// `None` if the pack cannot change what an app has stored.
+    pub migrations: Option<Migrations>,
     pub commands: Commands,
     pub checks: Vec<Check>,
     pub tests: Tests,
@@ -54,8 +56,12 @@ impl Manifest {
         self.api.as_ref().map_or(&[], |api| &api.restart_tests)
     }
 
+    pub fn upgrade_tests(&self) -> &[String] {
+        self.migrations.as_ref().map_or(&[], |migrations| &migrations.tests)
+    }
+
     pub fn is_rendered_test(&self, file: &str) -> bool {
-        self.rendered_tests().chain(self.restart_tests()).any(|rendered| rendered == file)
+        self.rendered_tests().chain(self.restart_tests()).chain(self.upgrade_tests()).any(|rendered| rendered == file)
     }
 
     /// Puts the pack's own guard in an outline, in place of any copy that the planner made of it.
@@ -116,6 +122,17 @@ pub struct Layout {
     /// Where guarded pages send strangers, if the plan must supply that page.
     pub sign_in: Option<String>,
     pub start: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Migrations {
+    pub append_only: Vec<String>,
+    pub data_step: String,
+    /// Notes what the old version has stored, in `$ROWS_FILE`.
+    pub save_rows: String,
+    /// They run once the new version has started on the old one's database.
+    pub tests: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

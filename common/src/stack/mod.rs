@@ -3,6 +3,7 @@
 mod compose;
 mod context;
 mod manifest;
+mod migrations;
 mod paths;
 mod render;
 mod validate;
@@ -11,7 +12,7 @@ use std::path::Path;
 
 pub use compose::technologies;
 pub use context::context as template_context;
-pub use manifest::{Check, Layout, Manifest, Offer, Service};
+pub use manifest::{Check, Layout, Manifest, Migrations, Offer, Service};
 pub use paths::{expand, for_slice};
 use regex::Regex;
 pub use render::template_environment;
@@ -56,6 +57,7 @@ pub struct Stack {
     pub files: Tree,
     forbidden: Vec<Regex>,
     private: globset::GlobSet,
+    append_only: globset::GlobSet,
 }
 
 impl Stack {
@@ -63,7 +65,8 @@ impl Stack {
         let manifest = manifest_of(&files)?;
         let forbidden = manifest.forbidden.iter().map(|rule| Regex::new(&rule.pattern)).collect::<Result<_, _>>()?;
         let private = globs(&manifest.private)?;
-        Ok(Self { manifest, files, forbidden, private })
+        let append_only = globs(manifest.migrations.as_ref().map_or(&[], |migrations| &migrations.append_only))?;
+        Ok(Self { manifest, files, forbidden, private, append_only })
     }
 
     pub fn built_in(name: &str) -> Result<Self, StackError> {

@@ -16,6 +16,19 @@ pub(super) fn for_page(pattern: &str, id: &str, route: &str) -> String {
     pattern.replace("{page}", &id.to_kebab_case()).replace("{route}", route)
 }
 
+pub(super) fn is_per_migration(pattern: &str) -> bool {
+    pattern.contains("{number}")
+}
+
+/// Padded, so that files sort in the order in which they apply.
+pub(super) fn serial(number: usize) -> String {
+    format!("{number:04}")
+}
+
+pub(super) fn for_migration(pattern: &str, serial: &str, name: &str) -> String {
+    pattern.replace("{number}", serial).replace("{migration}", &name.to_kebab_case())
+}
+
 /// Every path that these patterns stand for in one slice.
 pub fn expand(patterns: &[String], slice: &Slice) -> Vec<String> {
     let each = patterns.iter().map(|pattern| for_slice(pattern, &slice.name)).flat_map(|pattern| {

@@ -4,8 +4,8 @@ use heck::{ToKebabCase, ToLowerCamelCase, ToSnakeCase, ToUpperCamelCase};
 use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior, Value, context};
 
 use super::{Stack, StackError, paths};
-use crate::Tree;
 use crate::plan::Plan;
+use crate::{Digest, Tree};
 
 /// Prompts and packs come from users, and one that loops must not hold a coordinator for ever.
 const FUEL: u64 = 20_000_000;
@@ -35,12 +35,20 @@ impl Stack {
     }
 }
 
-/// Each file that a template gives, with what it is rendered from: one in all, for each slice or for each page.
+/// Each file that a template gives, with what it is rendered from: one in all, or one for each slice, page or
+/// migration.
 fn instances(pattern: &str, whole: &Value) -> Result<Vec<(String, Value)>, minijinja::Error> {
+    let (mut all, text) = (Vec::new(), |value: &Value, key| value.get_attr(key).map(|found| found.to_string()));
+    if paths::is_per_migration(pattern) {
+        for migration in whole.get_attr("migrations")?.try_iter()? {
+            let path = paths::for_migration(pattern, &text(&migration, "number")?, &text(&migration, "name")?);
+            all.push((path, context! { migration, ..whole.clone() }));
+        }
+        return Ok(all);
+    }
     if !pattern.contains("{slice") && !paths::is_per_page(pattern) {
         return Ok(vec![(pattern.to_owned(), whole.clone())]);
     }
-    let (mut all, text) = (Vec::new(), |value: &Value, key| value.get_attr(key).map(|found| found.to_string()));
     for slice in whole.get_attr("slices")?.try_iter()? {
         let path = paths::for_slice(pattern, &text(&slice, "name")?);
         if !paths::is_per_page(pattern) {
@@ -79,6 +87,7 @@ pub fn template_environment() -> Environment<'static> {
     environment.add_filter("camel", |name: &str| name.to_lower_camel_case());
     environment.add_filter("snake", |name: &str| name.to_snake_case());
     environment.add_filter("kebab", |name: &str| name.to_kebab_case());
+    environment.add_filter("digest", |text: &str| Digest::of(text).short().to_owned());
     environment.add_filter("html", |text: &str| minijinja::HtmlEscape(text).to_string());
     environment
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Offer, Stack, StackError, expand, for_slice, globs};
 use crate::job::tools;
-use crate::plan::Plan;
+use crate::plan::{Migration, Plan};
 
 impl Stack {
     /// Reads the pack and renders it for a sample plan. It runs none of the pack's commands.
@@ -34,7 +34,7 @@ impl Stack {
 
         let plan = self.sample_plan();
         let app = self.render(&plan)?;
-        for path in manifest.rendered_tests().chain(manifest.restart_tests()) {
+        for path in manifest.rendered_tests().chain(manifest.restart_tests()).chain(manifest.upgrade_tests()) {
             unless(app.get(path).is_some(), format!("no template or skeleton file gives the test {path}"));
             unless(self.is_private(path), format!("`private` must cover the test {path}"));
         }
@@ -47,6 +47,12 @@ impl Stack {
                 unless(code.is_match(&stub), format!("`code` does not cover the stub {stub}"));
             }
         }
+        if let Some(path) = self.data_step(&plan) {
+            let is_refused = app.text(&path).is_some_and(|stub| self.forbidden_in(&path, &stub).next().is_some());
+            unless(is_refused, format!("a template must give {path}, with text that a `forbidden` rule refuses"));
+            unless(self.is_append_only(&path), format!("`append_only` must cover the data step {path}"));
+            unless(manifest.api.is_some(), "[migrations] needs [api]".to_owned());
+        }
         if problems.is_empty() { Ok(()) } else { Err(StackError::Unsound(problems)) }
     }
 
@@ -56,6 +62,10 @@ impl Stack {
         plan.outline.slices.retain(|slice| self.manifest.layout(slice.side()).is_some());
         if !self.manifest.offers.contains(&Offer::RowSecurity) {
             plan.outline.entities.iter_mut().for_each(|entity| entity.access = None);
+        }
+        if self.manifest.migrations.is_some() {
+            let data_step = Some("Add a first thing.".to_owned());
+            plan.migrations.push(Migration { name: "things".to_owned(), data_step, before: Vec::new() });
         }
         self.manifest.complete(&mut plan.outline);
         plan
