@@ -3,6 +3,7 @@
 use globset::GlobSet;
 
 use crate::stack::{Check, Stack, StackError, globs};
+use crate::upgrade::Previous;
 use crate::wire::test_order::Goal;
 use crate::{Tree, wire};
 
@@ -22,9 +23,17 @@ pub mod tools {
     pub const CONDUCT: &str = "conduct";
     pub const RESTART: &str = "restart";
     pub const TESTS_AFTER_RESTART: &str = "tests-after-restart";
+    /// The upgrade trial: the old version starts, is tested and has its rows read; then the new one takes over.
+    pub const OLD_START: &str = "old-start";
+    pub const OLD_TESTS: &str = "old-tests";
+    pub const OLD_ROWS: &str = "old-rows";
+    pub const UPGRADE: &str = "upgrade";
+    pub const TESTS_AFTER_UPGRADE: &str = "tests-after-upgrade";
     pub const ALL: [&str; 8] = [DEPENDENCIES, START, BUILD, SERVE, TESTS, CONDUCT, RESTART, TESTS_AFTER_RESTART];
+    pub const OF_UPGRADE: [&str; 5] = [OLD_START, OLD_TESTS, OLD_ROWS, UPGRADE, TESTS_AFTER_UPGRADE];
 }
 
+#[derive(Clone)]
 pub struct Job {
     pub run: String,
     pub task: String,
@@ -35,6 +44,7 @@ pub struct Job {
     pub disputable: Option<wire::Disputable>,
     pub write_first: bool,
     pub tests: Option<wire::TestOrder>,
+    pub previous: Option<Previous>,
     pub fresh: bool,
     pub scope: wire::Scope,
     /// The span that its work is traced under.
@@ -45,8 +55,8 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn parse(attempt: String, job: wire::Job) -> Result<Self, StackError> {
-        let scope = job.scope();
+    pub fn parse(attempt: String, mut job: wire::Job) -> Result<Self, StackError> {
+        let (scope, previous) = (job.scope(), job.previous.take().map(Previous::try_from).transpose()?);
         let wire::Job {
             run, task, stack, base, owned, frozen, tiers, write_first, tests, fresh, disputable, span, ..
         } = job;
@@ -61,6 +71,7 @@ impl Job {
             disputable,
             write_first,
             tests,
+            previous,
             fresh,
             scope,
             span,
@@ -124,6 +135,7 @@ impl Job {
             (tools::CONDUCT, Some(_)) => "",
             (tools::RESTART, _) if self.restarts() => &manifest.api.as_ref()?.start,
             (tools::TESTS_AFTER_RESTART, _) if self.restarts() => &manifest.tests.run,
+            _ if tools::OF_UPGRADE.contains(&tool) => self.upgrade_command(tool)?,
             _ => &self.checks().find(|check| check.name == tool)?.run,
         })
     }

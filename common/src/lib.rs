@@ -11,6 +11,7 @@ pub mod records;
 pub mod stack;
 pub mod telemetry;
 pub mod tree;
+pub mod upgrade;
 pub mod verdict;
 pub mod whole_check;
 pub mod wire;

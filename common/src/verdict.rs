@@ -27,6 +27,12 @@ pub fn elision(source: &str) -> Option<&str> {
 
 /// Empty means green.
 pub fn failures(job: &Job, files: &Tree, evidence: &Evidence) -> Vec<Failure> {
+    let failures = failures_before_upgrade(job, files, evidence);
+    if failures.is_empty() { crate::upgrade::failures(job, evidence) } else { failures }
+}
+
+/// Only a tree that has none is worth an upgrade trial.
+pub fn failures_before_upgrade(job: &Job, files: &Tree, evidence: &Evidence) -> Vec<Failure> {
     let mut failures = if job.tiers.is_empty() { Vec::new() } else { source_failures(job, files) };
     if let Some(failure) = tool_failure(evidence, tools::DEPENDENCIES, ToolResult::is_green) {
         failures.push(failure);
@@ -36,8 +42,9 @@ pub fn failures(job: &Job, files: &Tree, evidence: &Evidence) -> Vec<Failure> {
     let Some(goal) = job.goal() else { return failures };
 
     let manifest = &job.stack.manifest;
+    let tests = evidence.tests.iter().filter(|test| !job.is_upgrade_test(test));
     let (after_restart, before): (Vec<_>, Vec<_>) =
-        evidence.tests.iter().partition(|test| manifest.restart_tests().contains(&test.file));
+        tests.partition(|test| manifest.restart_tests().contains(&test.file));
     failures.extend(tool_failure(evidence, tools::CONDUCT, ToolResult::is_green));
     failures.extend(match (run_failure(evidence, &job.starts(), tools::TESTS, &before), goal) {
         (Some(failure), _) => vec![failure],
@@ -86,7 +93,7 @@ fn awaits_pages(job: &Job, failure: &Failure) -> bool {
         && files.any(|file| failure.subject.starts_with(&format!("{file} > ")))
 }
 
-fn tool_failure(evidence: &Evidence, name: &str, good: impl Fn(&ToolResult) -> bool) -> Option<Failure> {
+pub(crate) fn tool_failure(evidence: &Evidence, name: &str, good: impl Fn(&ToolResult) -> bool) -> Option<Failure> {
     match evidence.tools.iter().find(|tool| tool.name == name) {
         None => Some(Failure::new("check-missing", name, "this check did not run")),
         Some(result) => (!good(result)).then(|| Failure::new("check-failed", name, &result.log)),
@@ -94,7 +101,12 @@ fn tool_failure(evidence: &Evidence, name: &str, good: impl Fn(&ToolResult) -> b
 }
 
 /// Why the results of starting the app and running some tests cannot be read at all, if they cannot.
-fn run_failure(evidence: &Evidence, starts: &[&str], runner: &str, results: &[&TestResult]) -> Option<Failure> {
+pub(crate) fn run_failure(
+    evidence: &Evidence,
+    starts: &[&str],
+    runner: &str,
+    results: &[&TestResult],
+) -> Option<Failure> {
     // A runner that exits red with no red test has crashed, or met an error outside any test.
     let any_red = results.iter().any(|test| test.status() == TestStatus::Failed);
     starts
@@ -138,7 +150,7 @@ impl std::fmt::Display for TestId {
 }
 
 /// With nothing `required`, every result is.
-fn test_failures(goal: &MustPass, required: &[TestId], results: &[&TestResult]) -> Vec<Failure> {
+pub(crate) fn test_failures(goal: &MustPass, required: &[TestId], results: &[&TestResult]) -> Vec<Failure> {
     let mut by_id: BTreeMap<TestId, Vec<&TestResult>> = BTreeMap::new();
     for result in results {
         by_id.entry(result.id()).or_default().push(result);

@@ -20,7 +20,8 @@ impl Checkout {
         let (pack, slices) = (&stack.manifest, &self.plan.outline.slices);
         let test_files = globs(&[for_slice(&pack.tests.file, "*")]).unwrap_or_default();
         let written = self.source.paths().filter(|path| test_files.is_match(path) && !pack.is_rendered_test(path));
-        let is_before_restart = |file: &String| !pack.restart_tests().contains(file);
+        let is_before_restart =
+            |file: &String| !pack.restart_tests().contains(file) && !pack.upgrade_tests().contains(file);
         let goal = MustPass {
             required: self.ledger.test_ids().filter(|id| is_before_restart(&id.file)).collect(),
             required_files: self.own_tests(stack),

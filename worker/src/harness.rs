@@ -6,17 +6,17 @@ use std::time::{Duration, Instant};
 use factory_common::job::{Job, tools};
 use factory_common::telemetry::Span;
 use factory_common::wire::{Evidence, TestOrder, TestResult, ToolResult};
-use factory_common::{Digest, Tree};
+use factory_common::{Digest, Tree, verdict};
 use futures_util::future::try_join_all;
 
 use crate::app::App;
-use crate::results;
 use crate::sandbox::{Command, Ended, Log, Pool, Sandbox, SandboxError, User};
+use crate::{results, upgrade};
 
-const TESTS_LIMIT: Duration = Duration::from_secs(600);
+pub const TESTS_LIMIT: Duration = Duration::from_secs(600);
 const LOOK_LIMIT: Duration = Duration::from_secs(20);
 /// What the tests note down before a restart, to compare afterwards.
-const STATE_FILE: &str = "/tmp/state.json";
+pub const STATE_FILE: &str = "/tmp/state.json";
 const SCREENSHOT_DIR: &str = "/tmp/screenshots";
 
 pub struct Checked {
@@ -56,6 +56,10 @@ pub async fn check(job: &Job, files: &Tree, pool: &Arc<Pool>) -> Result<Checked,
     }
     // A container that was taken away fails its commands as broken code would.
     sandbox.require_intact().await?;
+    drop(sandbox);
+    if verdict::failures_before_upgrade(job, &files, &evidence).is_empty() {
+        upgrade::trial(job, &tree, pool, &mut evidence).await?;
+    }
     Ok(Checked { files, evidence, screenshots })
 }
 

@@ -14,6 +14,7 @@ mod preview;
 mod results;
 mod sandbox;
 mod session;
+mod upgrade;
 
 pub use membership::{Stop, Worker};
 pub use once::{CheckError, check_once, check_once_unless};

@@ -24,9 +24,10 @@ impl<'a> Altered<'a> {
     /// The fields that every row must now have and some may lack, each with the value that those get, if any.
     pub fn gaps(self) -> impl Iterator<Item = (&'a str, Option<&'a Value>)> {
         let was_stored = move |name| self.before.field(name).is_some_and(Field::is_always_stored);
-        self.after.fields().filter(move |(name, new)| new.is_always_stored() && !was_stored(name)).map(|(name, new)| {
-            (name, new.default.as_ref().or(new.shape.admits(&Value::Null).then_some(&Value::Null)))
-        })
+        self.after
+            .fields()
+            .filter(move |(name, new)| new.is_always_stored() && !was_stored(name))
+            .map(|(name, new)| (name, new.default.as_ref().or(new.shape.admits(&Value::Null).then_some(&Value::Null))))
     }
 
     /// The unique indexes that old rows may break.
@@ -116,7 +117,8 @@ mod tests {
             (old.replace("title: string", "title: string(1..)"), none.clone(), "Note.title was `string` and is"),
             (old.replace("title: string, ", ""), none.clone(), "Note.title is dropped"),
         ] {
-            let reasons = plan(json!([note(old, unique(&["at"]))]), json!([note(&fields, indexes)]), None).needs_data_step();
+            let reasons =
+                plan(json!([note(old, unique(&["at"]))]), json!([note(&fields, indexes)]), None).needs_data_step();
             assert_eq!(reasons.len(), usize::from(!reason.is_empty()), "{fields}: {reasons:?}");
             assert!(reasons.concat().starts_with(reason), "{fields}: {reasons:?}");
         }

@@ -33,7 +33,9 @@ impl Shape {
                     new.shape.covers(&old.shape) && (old.is_always_stored() || !new.is_always_stored())
                 };
                 olds.keys().all(|name| fields.contains_key(name))
-                    && fields.iter().all(|(name, new)| olds.get(name).map_or(!new.is_always_stored(), |old| fits(new, old)))
+                    && fields
+                        .iter()
+                        .all(|(name, new)| olds.get(name).map_or(!new.is_always_stored(), |old| fits(new, old)))
             }
             _ => false,
         }

@@ -18,7 +18,7 @@ impl Stack {
         for path in manifest.sandbox.context.iter().map(String::as_str).chain(["Dockerfile"]) {
             unless(self.files.get(path).is_some(), format!("its image is built from {path}, which it does not have"));
         }
-        let mut names = HashSet::from(tools::ALL);
+        let mut names = tools::ALL.into_iter().chain(tools::OF_UPGRADE).collect::<HashSet<_>>();
         for check in &manifest.checks {
             unless(names.insert(&check.name), format!("the name of the check {:?} is taken", check.name));
         }

@@ -6,6 +6,7 @@ mod self_test;
 
 use factory_common::job::{Job, tools};
 use factory_common::stack::expand;
+use factory_common::upgrade;
 use factory_common::wire::test_order::Goal;
 use factory_common::wire::{Blocker, Dispute, Evidence, Failure, Report, TestResult, TestStatus};
 use rules::Authentic;
@@ -62,6 +63,7 @@ fn proven(job: &Job, evidence: &Evidence) -> String {
                 evidence
                     .tests
                     .iter()
+                    .filter(|t| !job.is_upgrade_test(t))
                     .filter(|t| goal.required.is_empty() || goal.required.contains(&t.id()) || after_restart(t))
             };
             let unpassed = || judged().filter(|test| test.status() != TestStatus::Passed);
@@ -72,6 +74,8 @@ fn proven(job: &Job, evidence: &Evidence) -> String {
             parts.extend((waived > 0).then(|| format!("{waived} failed and waived")));
         }
     }
+    parts.extend(job.command(tools::UPGRADE).map(|_| "upgraded from the last version's data".to_owned()));
+    parts.extend(upgrade::unproven(job, evidence).map(str::to_owned));
     parts.join("; ")
 }
 

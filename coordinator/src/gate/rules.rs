@@ -48,7 +48,8 @@ pub fn inspect(job: &Job, report: &Report) -> Result<Authentic, Failure> {
         require(seen.insert(&tool.name), "tool-repeated", &tool.name, "it has two results")?;
     }
     let restart_tests = job.stack.manifest.restart_tests().iter().filter(|_| job.restarts());
-    let ordered: Vec<&String> = job.tests.iter().flat_map(|order| &order.files).chain(restart_tests).collect();
+    let ordered: Vec<&String> =
+        job.tests.iter().flat_map(|order| &order.files).chain(restart_tests).chain(job.upgrade_tests()).collect();
     for test in &evidence.tests {
         let is_well_formed = !test.name.is_empty() && TestStatus::try_from(test.status).is_ok();
         require(is_well_formed, "malformed-report", &test.file, "a result has no name, or an unknown status")?;

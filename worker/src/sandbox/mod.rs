@@ -150,6 +150,10 @@ impl Sandbox {
         self.plumbing("killing the app", Command::new(User::App, "kill -9 -1; true"), &[]).await.map(drop)
     }
 
+    pub async fn empty_folder(&self, user: User) -> Result<(), SandboxError> {
+        self.plumbing("removing files", Command::new(user, "find . -mindepth 1 -delete"), &[]).await.map(drop)
+    }
+
     /// Unpacks a tree into a user's folder. The engine's own upload refuses a read-only root.
     pub async fn upload(&self, user: User, tree: &Tree) -> Result<(), SandboxError> {
         let archive = archive::pack(tree)?;
