@@ -12,6 +12,7 @@ mod escalation;
 mod example;
 mod interruption;
 mod limits;
+mod migrations;
 mod observing;
 mod own_stack;
 mod pages;

@@ -1,10 +1,12 @@
 // Starts the server, and stops it without cutting off requests in flight.
 import { createContainer } from "./container";
+import { migrations } from "./db/history";
 import { indexes } from "./db/indexes";
 import { connect, createIndexes } from "./platform/database";
 import { readEnvironment } from "./platform/environment";
 import { createServer } from "./platform/http/server";
 import { log } from "./platform/log";
+import { migrate } from "./platform/migrations";
 import { Settings } from "./settings";
 
 const SHUTDOWN_GRACE_MS = 10_000;
@@ -13,6 +15,7 @@ async function main() {
   const settings = readEnvironment(Settings, process.env);
   const client = await connect(settings.MONGODB_URL);
   const database = client.db();
+  await migrate(database, migrations);
   await createIndexes(database, indexes);
 
   const app = createServer(createContainer(database, settings), database, settings);

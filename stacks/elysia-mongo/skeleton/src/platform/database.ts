@@ -1,4 +1,4 @@
-import { type Db, type IndexDescription, MongoClient } from "mongodb";
+import { type Collection, type Db, type IndexDescription, MongoClient } from "mongodb";
 import { StartupError } from "./startup-error";
 
 export type Indexes = Record<string, IndexDescription[]>;
@@ -30,8 +30,16 @@ export async function createIndexes(database: Db, indexes: Indexes): Promise<voi
   );
 }
 
+/** Drops those of the indexes that exist. Any that a person made have other names, and stay. */
+export async function dropIndexes(collection: Collection, indexes: IndexDescription[]) {
+  const existing = await collection.indexInformation();
+  for (const { name } of indexes.map(named)) {
+    if (name in existing) await collection.dropIndex(name);
+  }
+}
+
 /** MongoDB's own names cover only the keys, so two partial indexes on one key would clash. */
-function named(index: IndexDescription): IndexDescription {
+function named(index: IndexDescription) {
   const digest = Bun.hash.crc32(JSON.stringify(index)).toString(16);
   return { name: `${Object.keys(index.key).join("_")}_${digest}`, ...index };
 }

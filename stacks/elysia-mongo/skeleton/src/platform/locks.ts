@@ -18,13 +18,13 @@ interface Lock {
 const LEASE_MS = 10_000;
 const PATIENCE_MS = 15_000;
 
-export function createLocks(database: Db): WithLock {
+export function createLocks(database: Db, patienceMs = PATIENCE_MS): WithLock {
   const locks = database.collection<Lock>("platform.locks");
   const held = new AsyncLocalStorage<string[]>();
   const lease = () => new Date(Date.now() + LEASE_MS);
 
   async function acquire(key: string, owner: string) {
-    const deadline = Date.now() + PATIENCE_MS;
+    const deadline = Date.now() + patienceMs;
     for (let attempt = 1; Date.now() < deadline; attempt++) {
       try {
         // Takes a free or expired lock; a live one makes the upsert collide on `_id`.

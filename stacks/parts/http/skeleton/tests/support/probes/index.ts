@@ -43,7 +43,7 @@ export function saveStateForRestart(): void {
 }
 
 /** Probes run one at a time, so that one that brings the app down is the one that fails. */
-function probe(
+export function probe(
   claim: string,
   check: (endpoint: Endpoint, prober: Prober) => AsyncIterable<string>,
 ) {

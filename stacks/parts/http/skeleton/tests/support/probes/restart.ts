@@ -10,11 +10,14 @@ import { expiry } from "./expiry";
 import { finding, type Prober } from "./prober";
 import { type Sighting, sightings, stage, type Stage } from "./staging";
 
-interface Snapshot {
+export interface Snapshot {
   operation: string;
+  /** The acceptance test that was replayed to reach it. */
+  test: { file: string; name: string };
   call: Omit<Call, "endpoint">;
   status: number;
   response: string;
+  body: unknown;
   /** Ids and values of the test's own that the response holds. */
   marks: string[];
   /** When a token or a hold that it rests on may lapse. */
@@ -68,9 +71,11 @@ async function takeSnapshots(prober: Prober): Promise<Snapshot[]> {
     const { endpoint, ...call } = staged.call;
     return {
       operation: sighting.endpoint.id,
+      test: { file: sighting.recording.file, name: sighting.recording.name },
       call,
       status: first.status,
       response: describeAnswer(first),
+      body: first.body,
       marks: marks.slice(0, MOST_MARKS),
       expiresAt: expiry([
         ...staged.history,
@@ -92,16 +97,24 @@ function ownValues({ recording }: Sighting, { history }: Stage): string[] {
   return [...new Set(values)].filter((value) => value.length > 3 && !TIMESTAMP.test(value));
 }
 
-export async function* checkSnapshots(endpoint: Endpoint, prober: Prober): AsyncGenerator<string> {
+export async function loadSnapshots(endpoint: Endpoint): Promise<Snapshot[]> {
   const file = process.env.STATE_FILE;
   if (!file) throw new Error("set STATE_FILE, as for the tests that ran before the restart");
   const { snapshots, scripts: saved }: State = await Bun.file(file).json();
   if (scripts.length === 0) scripts.push(...saved);
+  return snapshots.filter(({ operation }) => operation === endpoint.id);
+}
 
-  for (const snapshot of snapshots.filter(({ operation }) => operation === endpoint.id)) {
+/** Whether the answer may differ for a reason that is no fault. */
+export function isExcused({ expiresAt }: Snapshot, { status }: Answer): boolean {
+  return EXCUSED.has(status) || Date.now() >= expiresAt;
+}
+
+export async function* checkSnapshots(endpoint: Endpoint, prober: Prober): AsyncGenerator<string> {
+  for (const snapshot of await loadSnapshots(endpoint)) {
     const call = { ...snapshot.call, endpoint };
     const answer = await prober.send(call, "After a restart");
-    if (!answer || EXCUSED.has(answer.status) || Date.now() >= snapshot.expiresAt) continue;
+    if (!answer || isExcused(snapshot, answer)) continue;
     const lost = snapshot.marks.find((mark) => !answer.text.includes(mark));
     const problem =
       answer.status === snapshot.status
