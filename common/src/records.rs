@@ -41,6 +41,8 @@ pub struct Ledger {
     /// The highest numbers ever given. None is given twice, since tests and people cite them.
     pub last_requirement: u32,
     pub last_finding: u32,
+    /// The source that passed the final check. `None` if the app was delivered unverified.
+    pub verified: Option<Digest>,
     pub waivers: Vec<Waiver>,
     /// The names of the tests that must pass, by file.
     pub tests: BTreeMap<String, Vec<String>>,

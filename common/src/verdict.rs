@@ -144,7 +144,7 @@ fn test_failures(goal: &MustPass, required: &[TestId], results: &[&TestResult]) 
         by_id.entry(result.id()).or_default().push(result);
     }
     let found = by_id.keys().filter(|id| required.is_empty() || goal.required_files.contains(&id.file));
-    let required: Vec<&TestId> = required.iter().chain(found).collect();
+    let required: BTreeSet<&TestId> = required.iter().chain(found).collect();
     let judge = |id: &TestId| {
         let Some(results) = by_id.get(id) else { return Some(Failure::new("test-missing", id, "it did not run")) };
         results.iter().find_map(|result| match result.status() {

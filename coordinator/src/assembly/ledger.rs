@@ -6,7 +6,7 @@ use factory_common::{Digest, Tree};
 
 use super::history::History;
 use crate::inputs::Inputs;
-use crate::schedule::Run;
+use crate::schedule::{Run, State};
 use crate::workflow::Situation;
 
 pub fn of(run: &Run, inputs: &Inputs, history: &History, source: &Tree) -> Ledger {
@@ -18,6 +18,7 @@ pub fn of(run: &Run, inputs: &Inputs, history: &History, source: &Tree) -> Ledge
         prd_lines: inputs.demand.prd.lines().count(),
         last_requirement: requirements.filter_map(Requirement::number).max().unwrap_or(0),
         last_finding: Situation::of(run).findings.len() as u32,
+        verified: (run.record.state == State::Verified).then(|| source.digest()),
         waivers: run.record.waivers.clone(),
         frozen_tests: digests(&source.filtered(|path| inputs.stack.is_private(path))),
         written: digests(source),
