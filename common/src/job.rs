@@ -3,6 +3,7 @@
 use globset::GlobSet;
 
 use crate::stack::{Check, Stack, StackError, globs};
+use crate::tree::Modes;
 use crate::wire::test_order::Goal;
 use crate::{Tree, wire};
 
@@ -31,6 +32,8 @@ pub struct Job {
     pub attempt: String,
     pub stack: Stack,
     pub base: Tree,
+    /// Empty unless the base was read from a folder on this machine.
+    pub modes: Modes,
     pub tiers: Vec<u32>,
     pub disputable: Option<wire::Disputable>,
     pub write_first: bool,
@@ -57,6 +60,7 @@ impl Job {
             attempt,
             stack,
             base,
+            modes: Modes::default(),
             tiers,
             disputable,
             write_first,

@@ -34,12 +34,16 @@ impl WorkspacePath {
     pub fn new(path: impl Into<String>) -> Result<Self, TreeError> {
         let path = path.into();
         let plain = |part: &str| {
-            !matches!(part, "" | "." | "..")
-                && !part.eq_ignore_ascii_case(".git")
-                && !part.starts_with('-')
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-@+()[]{}".contains(c))
+            !part.starts_with('-') && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-@+()[]{}".contains(c))
         };
-        if path.len() <= 240 && path.split('/').all(plain) { Ok(Self(path)) } else { Err(TreeError::Path(path)) }
+        if path.len() <= 240 && path.split('/').all(plain) { Self::as_found(path) } else { Err(TreeError::Path(path)) }
+    }
+
+    /// A name as a person gave it, with spaces and in any script. It can enter a sandbox, but not cross the wire.
+    pub fn as_found(path: String) -> Result<Self, TreeError> {
+        let stays_inside = |part: &str| !matches!(part, "" | "." | "..") && !part.eq_ignore_ascii_case(".git");
+        let is_usable = path.split('/').all(stays_inside) && !path.contains(char::is_control);
+        if is_usable { Ok(Self(path)) } else { Err(TreeError::Path(path)) }
     }
 
     pub fn as_str(&self) -> &str {
@@ -57,6 +61,14 @@ impl fmt::Display for WorkspacePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
+}
+
+/// What a person's folder has beyond the names and contents of its files.
+#[derive(Clone, Debug, Default)]
+pub struct Modes {
+    pub executable: Vec<String>,
+    /// Where each symbolic link points.
+    pub links: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -69,7 +69,9 @@ pub async fn look(job: &Job, tree: &Tree, script: &str, pool: &Arc<Pool>) -> Res
 }
 
 pub async fn lay_out(job: &Job, sandbox: &Sandbox, user: User, tree: &Tree) -> Result<ToolResult, SandboxError> {
-    sandbox.upload(user, &tree.filtered(|path| user == User::Checker || !job.stack.is_private(path))).await?;
+    let tree = tree.filtered(|path| user == User::Checker || !job.stack.is_private(path));
+    sandbox.upload(user, &tree).await?;
+    sandbox.restore(user, &tree, &job.modes).await?;
     record(job, sandbox, tools::DEPENDENCIES, Command::new(user, job.command(tools::DEPENDENCIES).unwrap_or_default()))
         .await
 }

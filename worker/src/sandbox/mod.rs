@@ -7,6 +7,7 @@ mod container;
 mod engine;
 mod images;
 mod log;
+mod modes;
 mod pool;
 mod registry;
 
