@@ -1,29 +1,44 @@
 //! The final check as a repository's own records describe it, which needs no run behind it.
 
+use globset::GlobSet;
+
 use crate::records::Checkout;
-use crate::stack::{Stack, for_slice, globs};
+use crate::stack::{Stack, globs};
 use crate::wire::test_order::Goal;
 use crate::wire::{MustPass, TestOrder};
 
 /// State kept in a process passes every test until a second copy of the app runs.
 pub const INSTANCES: u32 = 2;
 
+impl Stack {
+    /// Matches the files, in any folder, that are named as this pack names a slice's tests.
+    pub fn named_as_tests(&self) -> GlobSet {
+        let pattern = self.manifest.tests.file.replace("{slice}", "*").replace("{slice_snake}", "*");
+        globs(&[format!("**/{}", pattern.rsplit('/').next().unwrap_or_default())]).unwrap_or_default()
+    }
+}
+
 impl Checkout {
+    /// Every test file but the pack's own.
+    fn written_tests(&self, stack: &Stack) -> impl Iterator<Item = String> {
+        let named_as_tests = stack.named_as_tests();
+        let tests = self.source.paths().filter(move |path| stack.is_private(path) && named_as_tests.is_match(path));
+        tests.filter(|path| !stack.manifest.is_rendered_test(path)).map(str::to_owned)
+    }
+
     /// Test files that a person added beside the frozen ones. They run too, and must pass.
     pub fn own_tests(&self, stack: &Stack) -> Vec<String> {
-        let test_files = globs(&[for_slice(&stack.manifest.tests.file, "*")]).unwrap_or_default();
-        let added = self.source.paths().filter(|path| !self.ledger.frozen_tests.contains_key(*path));
-        added.filter(|path| test_files.is_match(path)).map(str::to_owned).collect()
+        self.written_tests(stack).filter(|path| !self.ledger.frozen_tests.contains_key(path)).collect()
     }
 
     pub fn whole_check(&self, stack: &Stack) -> TestOrder {
         let (pack, slices) = (&stack.manifest, &self.plan.outline.slices);
-        let test_files = globs(&[for_slice(&pack.tests.file, "*")]).unwrap_or_default();
-        let written = self.source.paths().filter(|path| test_files.is_match(path) && !pack.is_rendered_test(path));
+        let files: Vec<String> = self.written_tests(stack).chain(pack.rendered_tests().cloned()).collect();
         let is_before_restart = |file: &String| !pack.restart_tests().contains(file);
         let goal = MustPass {
             required: self.ledger.test_ids().filter(|id| is_before_restart(&id.file)).collect(),
-            required_files: self.own_tests(stack),
+            // The ledger of an app that never passed may list only some of its tests.
+            required_files: files.clone(),
             instances: INSTANCES,
             exercised_operations: slices.iter().flat_map(|slice| slice.ids()).cloned().collect(),
             restart_operations: slices.iter().flat_map(|slice| slice.endpoints.keys()).cloned().collect(),
@@ -31,7 +46,7 @@ impl Checkout {
             ..MustPass::default()
         };
         TestOrder {
-            files: written.map(str::to_owned).chain(pack.rendered_tests().cloned()).collect(),
+            files,
             env: self.plan.outline.test_settings(),
             with_pages: self.plan.outline.pages().next().is_some(),
             goal: Some(Goal::MustPass(goal)),

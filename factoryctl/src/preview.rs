@@ -4,17 +4,16 @@ use std::net::Ipv4Addr;
 use std::path::Path;
 use std::process::ExitCode;
 
-use factory_common::Tree;
-use factory_common::plan::Plan;
 use factory_common::program::{self, Fatal, printable};
-use factory_common::records::Ledger;
+use factory_common::wire::TestOrder;
+use factory_common::wire::test_order::Goal;
 use factory_worker::{Engine, Preview, PreviewError};
-use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::net::TcpListener;
 
+use crate::checkout::App;
 use crate::cli::Shared;
-use crate::{checkout, git, request, show};
+use crate::show;
 
 const USUAL_PORT: u16 = 3000;
 
@@ -24,15 +23,23 @@ pub async fn preview(
     stack: Option<String>,
     shared: &Shared,
 ) -> Result<ExitCode, Fatal> {
-    let (ledger, plan): (Ledger, Plan) = (record(folder, "app.json")?, record(folder, "plan.json")?);
-    let stack = checkout::pack_of(&ledger, stack)?;
-    let (tree, listener) = (source(folder)?, listen(port).await?);
+    let (app, listener) = (App::open(folder, stack)?, listen(port).await?);
+    let (stack, outline) = (&app.stack, &app.checkout.plan.outline);
+    let job = app.job(TestOrder {
+        env: outline.test_settings(),
+        with_pages: stack.manifest.pages.is_some(),
+        goal: Some(Goal::MustPass(Default::default())),
+        files: Vec::new(),
+    })?;
+    for left in app.left_out.iter().filter(|left| !left.why.is_usual()) {
+        show::say(&printable(&format!("Left out: {left}")));
+    }
     let (stop, engine) = (program::stop_signal()?, Engine::connect().await.map_err(Fatal::unavailable)?);
 
     let running = stop.run_until_cancelled(async {
-        engine.prepare(&stack, show::preparing).await?;
-        show::say(&printable(&format!("Starting {}…", plan.outline.title)));
-        let mut preview = Preview::start(&engine, &stack, &tree, plan.outline.test_settings()).await?;
+        engine.prepare(stack, show::preparing).await?;
+        show::say(&printable(&format!("Starting {}…", outline.title)));
+        let mut preview = Preview::start(&engine, job).await?;
         let url = format!("http://{}", listener.local_addr().map_err(factory_worker::SandboxError::from)?);
         let notes = preview.notes.iter().map(|note| printable(note));
         let lines = || [url.clone()].into_iter().chain(notes).collect::<Vec<_>>().join("\n");
@@ -50,19 +57,6 @@ pub async fn preview(
         Some(Err(other)) => Err(Fatal::unavailable(other)),
         Some(Ok(())) | None => Ok(ExitCode::SUCCESS),
     }
-}
-
-fn record<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T, Fatal> {
-    let path = folder.join(".factory").join(name);
-    let text = request::read_text("this is not an app that Factory built: its", &path)?;
-    serde_json::from_str(&text).map_err(|cause| Fatal::BadInput(format!("{} is damaged: {cause}", path.display())))
-}
-
-/// The work tree with its edits, but nothing that git ignores, so that `.env` stays out of the sandbox.
-fn source(folder: &Path) -> Result<Tree, Fatal> {
-    let read = git::unignored_files(folder)
-        .and_then(|paths| Tree::read_files(folder, paths.into_iter().filter(|path| !path.starts_with(".factory"))));
-    read.map_err(|cause| Fatal::BadInput(format!("the app in {} cannot be read: {cause}", folder.display())))
 }
 
 async fn listen(asked: Option<u16>) -> Result<TcpListener, Fatal> {

@@ -78,6 +78,7 @@ fn the_example_replays_with_no_key_to_the_same_tree_alone_and_on_a_cluster() {
     let arguments = "--prd examples/todo-api/prd.md --replay examples/todo-api/recording -o todo-api";
     replay(&bench, arguments);
     run_own_tests(&bench, "todo-api").exits(0).says(" 0 fail");
+    crate::verify::clone_and_spoil_the_todo_api(&bench);
 
     let cluster = Cluster::start(&bench, 2);
     let result = bench.factoryctl(&format!("submit {arguments}-2 --json")).exits(0).json();

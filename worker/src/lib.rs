@@ -16,6 +16,6 @@ mod sandbox;
 mod session;
 
 pub use membership::{Stop, Worker};
-pub use once::{CheckError, check_once, check_once_unless};
+pub use once::{CheckError, check_once, check_unless};
 pub use preview::{Preview, PreviewError};
 pub use sandbox::{Engine, SandboxError};

@@ -22,19 +22,19 @@ pub enum CheckError {
 /// Checks a job's base tree in a new sandbox. No failures means green.
 /// It ends by removing every container of `engine`, so give it one that no worker is using.
 pub async fn check_once(engine: &Engine, job: wire::Job) -> Result<(Evidence, Vec<Failure>), CheckError> {
-    check_once_unless(&CancellationToken::new(), engine, job).await
+    check_unless(&CancellationToken::new(), engine, &Job::parse(String::new(), job)?).await
 }
 
 /// The same, unless `stop` comes first. Dropping the future instead could strand a container that is starting.
-pub async fn check_once_unless(
+pub async fn check_unless(
     stop: &CancellationToken,
     engine: &Engine,
-    job: wire::Job,
+    job: &Job,
 ) -> Result<(Evidence, Vec<Failure>), CheckError> {
-    let (job, pool) = (Job::parse(String::new(), job)?, Pool::new(engine.clone(), 1));
-    let checked = stop.run_until_cancelled(harness::check(&job, &job.starting_files(), &pool)).await;
+    let pool = Pool::new(engine.clone(), 1);
+    let checked = stop.run_until_cancelled(harness::check(job, &job.starting_files(), &pool)).await;
     pool.close().await;
     let checked = checked.ok_or(CheckError::Interrupted)??;
-    let failures = verdict::failures(&job, &checked.files, &checked.evidence);
+    let failures = verdict::failures(job, &checked.files, &checked.evidence);
     Ok((checked.evidence, failures))
 }

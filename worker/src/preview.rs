@@ -1,14 +1,10 @@
 //! Runs a finished app for a person to click through. It stays in a sandbox with no network, and each
 //! connection to it travels through the engine's API, so a remote engine works too.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use factory_common::Tree;
 use factory_common::job::Job;
-use factory_common::stack::{Stack, StackError};
-use factory_common::wire::test_order::Goal;
-use factory_common::wire::{self, ToolResult};
+use factory_common::wire::ToolResult;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
@@ -25,8 +21,6 @@ const SEED_LIMIT: Duration = Duration::from_secs(300);
 pub enum PreviewError {
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
-    #[error(transparent)]
-    Stack(#[from] StackError),
     /// The app's own fault, with what it logged.
     #[error("{0}")]
     App(String),
@@ -43,23 +37,16 @@ pub struct Preview {
 }
 
 impl Preview {
-    pub async fn start(
-        engine: &Engine,
-        stack: &Stack,
-        tree: &Tree,
-        env: BTreeMap<String, String>,
-    ) -> Result<Self, PreviewError> {
-        let with_pages = stack.manifest.pages.is_some();
-        let tests = wire::TestOrder { env, with_pages, goal: Some(Goal::MustPass(Default::default())), files: vec![] };
-        let job = wire::Job { stack: Some((&stack.files).into()), tests: Some(tests), ..Default::default() };
-        let (job, sandbox) = (Job::parse(String::new(), job)?, Sandbox::create(engine, stack).await?);
+    /// Runs the job's base tree, with the settings of its tests.
+    pub async fn start(engine: &Engine, job: Job) -> Result<Self, PreviewError> {
+        let (stack, tree, sandbox) = (&job.stack, &job.base, Sandbox::create(engine, &job.stack).await?);
         let laid =
             tokio::try_join!(lay_out(&job, &sandbox, User::App, tree), lay_out(&job, &sandbox, User::Checker, tree))?;
         require_green([laid.0, laid.1])?;
         let app = App::start(&job, &sandbox).await?;
         require_green(app.start_results(&job))?;
 
-        let port = if with_pages { PAGES_PORT } else { FIRST_API_PORT };
+        let port = if job.serves_pages() { PAGES_PORT } else { FIRST_API_PORT };
         let mut preview = Self { notes: Vec::new(), sandbox, app, port, _demo: None };
         if let Some(script) = &stack.manifest.commands.demo {
             let command = job.tests.iter().fold(Command::new(User::Checker, script), |c, order| c.envs(&order.env));

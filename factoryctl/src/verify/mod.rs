@@ -1,0 +1,78 @@
+//! `verify`: repeats the final check on an app's folder, with no key, model or Redis.
+
+mod edits;
+mod junit;
+mod refreeze;
+#[cfg(test)]
+mod tests;
+mod text;
+mod verdict;
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Args;
+use factory_common::program::{self, Fatal, printable};
+use factory_worker::{CheckError, Engine, check_unless};
+use verdict::Verdict;
+
+use crate::checkout::App;
+use crate::cli::Shared;
+use crate::show;
+
+const INTERRUPTED: u8 = 130;
+
+#[derive(Args)]
+pub struct Options {
+    #[arg(value_name = "DIR", default_value = ".")]
+    folder: PathBuf,
+    /// Write the results as JUnit XML too
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Accept your edits to the tests, if everything passes with them
+    #[arg(long)]
+    refreeze: bool,
+    /// The folder of the pack that built it, if that was your own
+    #[arg(long, value_name = "DIR")]
+    stack: Option<String>,
+}
+
+pub async fn verify(Options { folder, junit, refreeze, stack }: Options, shared: &Shared) -> Result<ExitCode, Fatal> {
+    let mut app = App::open(&folder, stack)?;
+    let refrozen = refreeze.then(|| refreeze::thaw(&mut app));
+    let mut job = app.job(app.checkout.whole_check(&app.stack))?;
+    job.fresh = true;
+    // Now, so that a bad path costs no wait and an older report cannot pass for this one.
+    let junit = junit.as_deref().map(|path| create(path).map(|file| (path, file))).transpose()?;
+    let (stop, engine) = (program::stop_signal()?, Engine::connect().await.map_err(Fatal::unavailable)?);
+
+    let prepared = stop.run_until_cancelled(engine.prepare(&app.stack, show::preparing)).await;
+    prepared.transpose().map_err(Fatal::unavailable)?;
+    show::say(&printable(&format!("Checking {} on a fresh install…", app.checkout.plan.outline.title)));
+    let (evidence, failures) = match check_unless(&stop, &engine, &job).await {
+        Err(CheckError::Interrupted) => return Ok(INTERRUPTED.into()),
+        checked => checked.map_err(Fatal::unavailable)?,
+    };
+
+    let mut verdict = Verdict::of(&app, evidence, failures)?;
+    if let Some(before) = refrozen {
+        refreeze::finish(&folder, before, &app.checkout.ledger, &mut verdict)?;
+    }
+    show::data(shared, &verdict, || text::of(&verdict));
+    if let Some((path, mut file)) = junit {
+        let report = junit::of(&verdict, &app.checkout.ledger).map_err(Fatal::unavailable)?;
+        file.write_all(report.as_bytes()).map_err(|cause| unwritable(path, cause))?;
+    }
+    Ok(if verdict.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn create(path: &Path) -> Result<File, Fatal> {
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    folder.and_then(|()| File::create(path)).map_err(|cause| unwritable(path, cause))
+}
+
+fn unwritable(path: &Path, cause: io::Error) -> Fatal {
+    Fatal::BadInput(format!("cannot write {}: {cause}", path.display()))
+}
