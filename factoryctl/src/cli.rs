@@ -77,6 +77,8 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         transcript: Option<PathBuf>,
     },
+    /// Repeat the final check on an app's folder, edits and all, with no key or model
+    Verify(crate::verify::Options),
     /// Run an app on loopback, with seed data and a demo login, until Ctrl-C
     Preview {
         #[arg(value_name = "DIR")]

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use factory_common::program::Fatal;
@@ -34,15 +34,6 @@ pub fn untouched_refs(folder: &Path) -> Option<String> {
     ask(&["symbolic-ref", "HEAD"])?;
     ask(&["status", "--porcelain", "--untracked-files=all"]).filter(String::is_empty)?;
     ask(&["for-each-ref"])
-}
-
-/// The files in a folder that its `.gitignore` files do not hide. It need not be a repository.
-pub fn unignored_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let empty = tempfile::tempdir()?;
-    git(empty.path(), &["init", "--quiet", "--bare"], &[])?;
-    let place = format!("--git-dir={}", empty.path().display());
-    let listed = git(folder, &[&place, "--work-tree=.", "ls-files", "-z", "--others", "--exclude-standard"], &[])?;
-    Ok(listed.split_terminator('\0').map(PathBuf::from).collect())
 }
 
 /// With none of the user's settings: `GIT_DIR` would aim it at their repository, and `core.autocrlf`

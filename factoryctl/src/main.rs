@@ -13,6 +13,8 @@ mod manage;
 mod preview;
 mod request;
 mod show;
+mod verify;
+mod work_tree;
 
 use std::process::ExitCode;
 
@@ -37,6 +39,7 @@ fn main() -> ExitCode {
             Command::Fetch { id, output, record, transcript } => {
                 manage::fetch(&id, delivery::Destination::new(output, record, transcript)?, &shared).await
             }
+            Command::Verify(options) => verify::verify(options, &shared).await,
             Command::Preview { folder, port, stack } => preview::preview(&folder, port, stack, &shared).await,
             Command::Doctor { prepare, stacks, models } => doctor::doctor(prepare, stacks, models, &shared).await,
         }

@@ -72,6 +72,7 @@ fn a_red_run_delivers_a_marked_repository_whose_failing_slice_answers_501() {
     assert!(bench.read("app/README.md").starts_with("> **UNVERIFIED.**"));
     assert!(bench.read("app/.factory/report.md").starts_with("# UNVERIFIED"));
     assert_has(&bench.shell(&format!("git -C app show attempt/notes:{REPOSITORY}")).exits(0).stdout, NO_OWNER_FILTER);
+    bench.factoryctl("verify app").exits(1).says("delivered this app UNVERIFIED");
 
     let own_tests =
         crate::example::run_own_tests(&bench, "app").exits(1).says("(pass) [R1]").says("not implemented").says("501");

@@ -86,6 +86,7 @@ fn a_person_may_waive_a_test_on_the_record() {
         .exits(0)
         .says("1 failed and waived");
     assert_eq!(bench.model.calls_of("coder").len(), calls);
+    bench.factoryctl("verify app --stack ./quick").exits(0).says("PASSED WITH WAIVERS").says("(The test is wrong.)");
     assert_has(&bench.read("app/.factory/report.md"), "newest first, by an unnamed user: The test is wrong.");
     assert_has(&bench.read(&format!("app/{REPOSITORY}")), OWNER_FILTER);
 }

@@ -19,4 +19,5 @@ mod review;
 mod sandbox;
 mod stacks;
 mod storage;
+mod verify;
 mod whole_app;

@@ -22,6 +22,7 @@ fn the_manuals_pack_passes_doctor_builds_an_app_and_previews_it() {
     assert_eq!([mark(), mark()], ["1", "2"]);
     preview.signal("INT");
     preview.wait().exits(0);
+    crate::verify::live_with_the_tally_app(&bench);
     bench.assert_nothing_is_left();
 }
 
