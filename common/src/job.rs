@@ -6,6 +6,7 @@ use globset::GlobSet;
 
 use crate::stack::{Check, Stack, StackError, globs};
 use crate::upgrade::Previous;
+use crate::tree::Modes;
 use crate::wire::test_order::Goal;
 use crate::{Tree, wire};
 
@@ -42,6 +43,8 @@ pub struct Job {
     pub attempt: String,
     pub stack: Stack,
     pub base: Tree,
+    /// Empty unless the base was read from a folder on this machine.
+    pub modes: Modes,
     pub tiers: Vec<u32>,
     pub disputable: Option<wire::Disputable>,
     pub write_first: bool,
@@ -71,6 +74,7 @@ impl Job {
             attempt,
             stack,
             base,
+            modes: Modes::default(),
             tiers,
             disputable,
             write_first,

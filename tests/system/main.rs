@@ -20,4 +20,5 @@ mod review;
 mod sandbox;
 mod stacks;
 mod storage;
+mod verify;
 mod whole_app;
