@@ -1,14 +1,21 @@
 //! How each of the three programs starts, stops and says that it failed.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 use std::{env, fmt, io};
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
-use crate::telemetry;
+use crate::{records, telemetry};
+
+pub const UNREAD_SETTINGS: &str = "inside an app, .env and factory.toml are not read";
+
+static REAL_ENVIRONMENT: OnceLock<BTreeMap<OsString, OsString>> = OnceLock::new();
 
 /// An error that ends a program: one line, and the exit status that goes with it.
 #[derive(Debug, thiserror::Error)]
@@ -86,7 +93,22 @@ fn start_logging(level: &str) {
     }
 }
 
+/// The environment that this process was started with, which has nothing of `.env` in it.
+pub fn real_environment() -> &'static BTreeMap<OsString, OsString> {
+    REAL_ENVIRONMENT.get_or_init(|| env::vars_os().collect())
+}
+
+/// In an app that Factory built, `.env` is the app's own and `factory.toml` could be anyone's, so neither is read.
+pub fn is_inside_an_app() -> bool {
+    env::current_dir().is_ok_and(|here| here.ancestors().any(|folder| folder.join(records::LEDGER).exists()))
+}
+
 fn load_dotenv() -> Result<(), Fatal> {
+    // Noted now, before the file adds to it.
+    real_environment();
+    if is_inside_an_app() {
+        return Ok(());
+    }
     match dotenvy::from_path(".env") {
         // The line itself may hold a secret, so only its name is shown.
         Err(dotenvy::Error::LineParse(line, _)) => {

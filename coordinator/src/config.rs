@@ -21,6 +21,8 @@ pub struct Config {
     pub max_runs: usize,
     /// Whether a submission may bring a stack pack or prompts of its own.
     pub trusts_submitters: bool,
+    /// The program that `--command` named to serve as the model.
+    pub command: Option<String>,
 }
 
 impl Config {
@@ -39,6 +41,7 @@ impl Config {
             keep: None,
             max_runs: Self::MAX_RUNS,
             trusts_submitters: true,
+            command: None,
         }
     }
 

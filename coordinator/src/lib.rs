@@ -79,7 +79,7 @@ pub struct Coordinator {
 impl Coordinator {
     /// Serves its stored runs. Nothing is spent until [`Self::start_planning`] is called or a worker joins.
     pub async fn start(config: Config) -> Result<Self, Fatal> {
-        let providers = Providers::new(&program::setting).map_err(provider_refusal)?;
+        let providers = providers(config.command.as_deref())?;
         Self::start_with(config, providers).await.map_err(Fatal::unavailable)
     }
 
@@ -201,6 +201,11 @@ impl Coordinator {
             redis.stop().await;
         }
     }
+}
+
+/// The providers that this process may call. `command` is what its `--command` flag said.
+pub fn providers(command: Option<&str>) -> Result<Providers, Fatal> {
+    Providers::with_programs(&program::setting, command, program::real_environment()).map_err(provider_refusal)
 }
 
 async fn expire_runs(scheduler: Scheduler, keep: Duration) -> String {

@@ -65,6 +65,9 @@ struct Start {
     /// Take submitters' own packs and prompts. Their templates run here, and their Dockerfiles on the workers
     #[arg(long)]
     trust_submitters: bool,
+    /// The program behind `--model command`, which reads a prompt on stdin [default: LLM_COMMAND]
+    #[arg(long, value_name = "'PROGRAM ARG…'")]
+    command: Option<String>,
 }
 
 fn days(text: &str) -> Result<Duration, &'static str> {
@@ -95,6 +98,7 @@ async fn start(flags: Start) -> Result<ExitCode, Fatal> {
         keep: flags.keep_days,
         max_runs: flags.max_runs,
         trusts_submitters: flags.trust_submitters,
+        command: flags.command,
         ..Config::private(data_dir)
     };
     let (is_pinned, folder) = (config.own_tls.is_none(), config.credentials_folder());

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use factory_common::program::{self, Fatal};
 use factory_common::stack::Stack;
 use factory_coordinator::{Config, Coordinator};
-use factory_providers::{ErrorKind, Providers};
+use factory_providers::{ErrorKind, Provider};
 use factory_worker::Engine;
 use serde::Serialize;
 
 use crate::cli::Shared;
-use crate::{git, request, show};
+use crate::{git, local, request, show};
 
 #[derive(Serialize)]
 struct Finding {
@@ -44,6 +44,9 @@ pub async fn doctor(
     for name in if stacks.is_empty() { Stack::built_in_names() } else { stacks } {
         findings.push(finding(&name, stack(engine.as_ref().ok(), &name, prepare).await));
     }
+    if program::is_inside_an_app() {
+        findings.push(finding("settings", Ok(("note", program::UNREAD_SETTINGS.to_owned()))));
+    }
     findings.push(finding("model", provider(&models).await));
 
     let rows =
@@ -73,7 +76,7 @@ async fn stack(engine: Option<&Engine>, name: &str, prepare: bool) -> Found {
 
 /// Having no provider is only a note, because replays need none.
 async fn provider(chosen: &[String]) -> Found {
-    let providers = Providers::new(&program::setting).map_err(Fatal::unavailable)?;
+    let providers = local::providers()?;
     if let (Err(cause), []) = (providers.default_model(), chosen)
         && cause.kind() == ErrorKind::NotConfigured
     {
@@ -82,7 +85,8 @@ async fn provider(chosen: &[String]) -> Found {
     let mut answers = Vec::new();
     for (_, model) in factory_coordinator::parse_models(chosen, &providers)? {
         let profile = providers.check(&model).await.map_err(Fatal::unavailable)?;
-        answers.push(format!("{model} answers, with a window of {} tokens", profile.window));
+        let state = if model.provider == Provider::Command { "has its program (not run)" } else { "answers" };
+        answers.push(format!("{model} {state}, with a window of {} tokens", profile.window));
     }
     Ok(("ok", answers.join("; ")))
 }

@@ -3,16 +3,21 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use factory_common::Digest;
 use factory_common::program::{self, Fatal};
 use factory_common::wire::{RunState, RunSummary};
 use factory_coordinator::{Config, Coordinator};
+use factory_providers::Providers;
 use serde::{Deserialize, Serialize};
 
 use crate::delivery::Destination;
 
 const NOTE: &str = "run.json";
+
+/// What `--command` said. It is never saved with a run, because `.env` can choose where runs are read from.
+pub static COMMAND: OnceLock<String> = OnceLock::new();
 
 /// What the command line keeps about a run, beside the coordinator's data.
 #[derive(Clone, Serialize, Deserialize)]
@@ -31,7 +36,12 @@ pub fn folder(id: &str) -> Result<PathBuf, Fatal> {
 
 /// Starts a coordinator on a run's folder.
 pub async fn host(id: &str) -> Result<Coordinator, Fatal> {
-    Coordinator::start(Config::private(folder(id)?)).await
+    Coordinator::start(Config { command: COMMAND.get().cloned(), ..Config::private(folder(id)?) }).await
+}
+
+/// The providers that a coordinator in this process has.
+pub fn providers() -> Result<Providers, Fatal> {
+    factory_coordinator::providers(COMMAND.get().map(String::as_str))
 }
 
 pub fn is_hosted(id: &str) -> bool {

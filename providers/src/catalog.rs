@@ -25,7 +25,7 @@ pub struct Profile {
 pub(crate) struct Reported {
     pub window: Option<u32>,
     pub max_output: Option<u32>,
-    /// It runs on the user's own hardware.
+    /// It runs on the user's own hardware, or on a subscription.
     pub free: bool,
 }
 

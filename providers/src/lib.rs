@@ -1,10 +1,12 @@
-//! Streamed calls to Anthropic, OpenAI and compatible servers, Groq and Ollama, with usage and cost.
+//! Streamed calls to Anthropic, OpenAI and compatible servers, Groq and Ollama, and calls to a program of
+//! the user's, with usage and cost.
 //!
 //! Nothing here retries: an [`Error`] says whether another attempt can help and whether this one may
 //! have been billed, and the caller, who holds the budget, decides.
 
 mod call;
 mod catalog;
+mod command;
 mod complaint;
 mod endpoint;
 mod error;
@@ -19,6 +21,7 @@ mod wire;
 
 pub use call::{Reply, Request, Stop, Usage};
 pub use catalog::Profile;
+pub use command::Environment;
 pub use error::{Error, ErrorKind};
 pub use model::{Model, Provider};
 pub use price::{Price, Surcharge};

@@ -16,10 +16,13 @@ pub enum Provider {
     OpenAi,
     Groq,
     Ollama,
+    /// A program on this machine, and so the only one with no server, key or wire format.
+    Command,
 }
 
 impl Provider {
-    pub const ALL: [Self; 4] = [Self::Anthropic, Self::OpenAi, Self::Groq, Self::Ollama];
+    pub const ALL: [Self; 5] = [Self::Anthropic, Self::OpenAi, Self::Groq, Self::Ollama, Self::Command];
+    pub const SERVERS: [Self; 4] = [Self::Anthropic, Self::OpenAi, Self::Groq, Self::Ollama];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -27,6 +30,7 @@ impl Provider {
             Self::OpenAi => "openai",
             Self::Groq => "groq",
             Self::Ollama => "ollama",
+            Self::Command => "command",
         }
     }
 
@@ -49,7 +53,9 @@ impl FromStr for Provider {
     fn from_str(text: &str) -> Result<Self, Error> {
         // The text is not echoed: it may be a key pasted in the wrong place.
         Self::ALL.into_iter().find(|provider| provider.as_str().eq_ignore_ascii_case(text)).ok_or_else(|| {
-            Error::usage("unknown provider; write anthropic, openai, groq or ollama, alone or as PROVIDER:MODEL")
+            Error::usage(
+                "unknown provider; write anthropic, openai, groq, ollama or command, alone or as PROVIDER:MODEL",
+            )
         })
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Reported};
+use crate::command::{Environment, Programs};
 use crate::endpoint::Endpoint;
 use crate::settings::Settings;
 use crate::wire::{Call, Format};
@@ -16,6 +17,7 @@ const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Clone, Debug)]
 pub struct Providers {
     endpoints: Arc<BTreeMap<Provider, Endpoint>>,
+    programs: Arc<Programs>,
     catalog: Arc<Catalog>,
     configured: Vec<Provider>,
     chosen: Option<Model>,
@@ -25,23 +27,36 @@ pub struct Providers {
 impl Providers {
     /// Reads the [`SETTINGS`](crate::SETTINGS), of which empty ones count as unset. Contacts nobody.
     pub fn new(settings: &dyn Fn(&str) -> Option<String>) -> Result<Self, Error> {
+        Self::with_programs(settings, None, &Environment::new())
+    }
+
+    /// The same, with the programs that `flag` and `environment` name. Unlike `settings`, these two must come from
+    /// the user alone, and never from a file that a folder happens to hold.
+    pub fn with_programs(
+        settings: &dyn Fn(&str) -> Option<String>,
+        flag: Option<&str>,
+        environment: &Environment,
+    ) -> Result<Self, Error> {
         let settings = Settings(settings);
+        let programs = Programs::new(flag, environment, &settings)?;
         let catalog = Catalog::load(settings.text("FACTORY_MODELS").as_deref())?;
         let chosen = settings
             .text("LLM_PROVIDER")
             .map(|text| Model::parse(&text, |provider| catalog.default_model(provider)))
             .transpose()
             .map_err(|error| Error::usage(format!("LLM_PROVIDER: {error}")))?;
-        let endpoints = Provider::ALL
+        let endpoints = Provider::SERVERS
             .into_iter()
             // A local Ollama needs no setting, but is used only when asked for by name.
             .filter(|&provider| provider == Provider::Ollama || settings.configures(provider))
             .map(|provider| Ok((provider, Endpoint::new(provider, &settings)?)))
             .collect::<Result<_, Error>>()?;
+        let servers = Provider::SERVERS.into_iter().filter(|&provider| settings.configures(provider));
         Ok(Self {
             endpoints: Arc::new(endpoints),
             catalog: Arc::new(catalog),
-            configured: Provider::ALL.into_iter().filter(|&provider| settings.configures(provider)).collect(),
+            configured: servers.chain(programs.has_default().then_some(Provider::Command)).collect(),
+            programs: Arc::new(programs),
             chosen,
             ollama_window: settings.count("OLLAMA_CONTEXT_LENGTH")?,
         })
@@ -58,7 +73,7 @@ impl Providers {
             (Some(model), _) => return Ok(model.clone()),
             (None, [only]) => return self.catalog.default_model(*only),
             (None, []) => "no model provider is configured; set ANTHROPIC_API_KEY, OPENAI_API_KEY, OPENAI_BASE_URL, \
-                           GROQ_API_KEY, OLLAMA_HOST or OLLAMA_API_KEY"
+                           GROQ_API_KEY, OLLAMA_HOST or OLLAMA_API_KEY, or pass --command"
                 .to_owned(),
             (None, several) => {
                 let names = several.iter().map(|provider| provider.as_str()).collect::<Vec<_>>().join(", ");
@@ -73,8 +88,14 @@ impl Providers {
         self.catalog.takes_cache_breakpoints(model)
     }
 
-    /// Confirms that the server answers, accepts the key and has the model. Spends no tokens.
+    /// Confirms that the server answers, accepts the key and has the model, or that the program exists.
+    /// Spends no tokens.
     pub async fn check(&self, model: &Model) -> Result<Profile, Error> {
+        if model.provider == Provider::Command {
+            self.programs.find(model)?;
+            let profile = self.catalog.profile(model, &Reported { free: true, ..Reported::default() });
+            return Ok(Profile { sees: false, ..profile });
+        }
         let endpoint = self.endpoint(model.provider)?;
         let ask = async {
             match model.provider {
@@ -97,6 +118,9 @@ impl Providers {
         request: &Request,
         begun: impl FnOnce() + Send,
     ) -> Result<Reply, Error> {
+        if model.provider == Provider::Command {
+            return self.programs.complete(model, request, begun).await;
+        }
         let endpoint = self.endpoint(model.provider)?;
         let format = Format::of(model.provider);
         let body = (format.body)(&Call::new(model, request, self.catalog.takes_cache_breakpoints(model))?);

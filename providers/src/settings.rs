@@ -20,6 +20,7 @@ pub const SETTINGS: &[&str] = &[
     "OLLAMA_API_KEY",
     "OLLAMA_CONTEXT_LENGTH",
     "LLM_TIMEOUT_MS",
+    "LLM_MAX_PROGRAMS",
     "FACTORY_MODELS",
 ];
 
@@ -33,6 +34,7 @@ impl Provider {
             Self::OpenAi => "OPENAI_API_KEY",
             Self::Groq => "GROQ_API_KEY",
             Self::Ollama => "OLLAMA_API_KEY",
+            Self::Command => unreachable!("a program has no key"),
         }
     }
 
@@ -42,6 +44,7 @@ impl Provider {
             Self::OpenAi => "OPENAI_BASE_URL",
             Self::Groq => "GROQ_BASE_URL",
             Self::Ollama => "OLLAMA_HOST",
+            Self::Command => unreachable!("a program has no address"),
         }
     }
 }
@@ -70,7 +73,7 @@ impl Settings<'_> {
             Provider::OpenAi => "https://api.openai.com/v1",
             Provider::Groq => "https://api.groq.com",
             Provider::Ollama if self.text(provider.key_setting()).is_some() => OLLAMA_CLOUD,
-            Provider::Ollama => "127.0.0.1",
+            _ => "127.0.0.1",
         };
         let text = self.text(name).unwrap_or_else(|| default.to_owned());
         let url = if provider == Provider::Ollama { ollama_url(&text) } else { Url::parse(&text).ok() };

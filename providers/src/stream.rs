@@ -10,7 +10,7 @@ use crate::wire::{Draft, Format, Frames, Framing};
 use crate::{Error, Model, Reply, Stop};
 
 /// Several times the longest reply of any model: only a server that ignores the output limit gets here.
-const MAX_TEXT_BYTES: usize = 2 << 20;
+pub(crate) const MAX_TEXT_BYTES: usize = 2 << 20;
 /// The same for thinking, which is not kept. An event wraps each token in a few hundred bytes.
 const MAX_STREAM_BYTES: usize = 256 << 20;
 

@@ -3,11 +3,21 @@
 
 DEFAULT_ENGINE=unix:///var/run/docker.sock
 
+# There, .env is the app's own.
+inside_an_app() {
+  local folder
+  folder=$(pwd -P)
+  until [ -e "$folder/.factory/app.json" ]; do
+    [ -n "$folder" ] || return 1
+    folder=${folder%/*}
+  done
+}
+
 # factoryctl reads .env but not Docker contexts, and the docker client does the reverse.
 # Exporting the choice makes both talk to one engine.
 choose_engine() {
   local host=${DOCKER_HOST:-}
-  if [ -z "$host" ] && [ -f .env ]; then
+  if [ -z "$host" ] && [ -f .env ] && ! inside_an_app; then
     host=$(sed -nE "s/^ *(export +)?DOCKER_HOST *= *[\"']?([^\"'[:space:]#]*).*/\2/p" .env | head -n 1)
   fi
   if [ -z "$host" ] && have docker; then

@@ -30,6 +30,7 @@ impl Format {
             Provider::Anthropic => &anthropic::FORMAT,
             Provider::OpenAi | Provider::Groq => &openai::FORMAT,
             Provider::Ollama => &ollama::FORMAT,
+            Provider::Command => unreachable!("a program takes plain text"),
         }
     }
 }

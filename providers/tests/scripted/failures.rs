@@ -74,7 +74,7 @@ async fn a_redirect_is_not_followed() {
 #[tokio::test]
 async fn an_echoed_key_is_hidden_and_the_message_is_one_short_line() {
     let echo = json!({ "type": "error", "error": { "message": format!("bad\n\x1b[31m{}", KEY.repeat(500)) } });
-    for provider in Provider::ALL {
+    for provider in Provider::SERVERS {
         let answers = [400, 401, 403, 404, 500].map(|status| Answer::json(status, echo.clone()));
         for answer in answers.into_iter().chain([Answer::stream(provider, std::slice::from_ref(&echo))]) {
             let server = Server::start([answer]).await;

@@ -1,7 +1,8 @@
-//! The public API against scripted servers on loopback.
+//! The public API against scripted servers on loopback, and scripts.
 #![cfg(test)]
 
 mod checks;
+mod command;
 mod failures;
 mod prices;
 mod requests;

@@ -103,6 +103,7 @@ pub fn opening(provider: Provider, text: &str) -> Vec<Value> {
             json!({ "choices": [{ "delta": { "content": null, "refusal": null, "reasoning": "hmm" } }], "usage": null }),
             json!({ "choices": [{ "delta": { "content": text }, "finish_reason": null }] }),
         ],
+        Provider::Command => unreachable!(),
         Provider::Ollama => vec![
             json!({ "message": { "content": "", "thinking": "hmm" }, "done": false }),
             json!({ "message": { "content": text }, "done": false }),
@@ -131,6 +132,7 @@ pub fn closing(provider: Provider, reason: Option<&str>) -> Vec<Value> {
             json!({ "choices": finish, "x_groq": { "usage": usage(json!({ "cached_tokens": 60 })) } }),
             json!("[DONE]"),
         ],
+        Provider::Command => unreachable!(),
         Provider::Ollama => {
             vec![json!({ "done": true, "done_reason": reason, "prompt_eval_count": 100, "eval_count": 7 })]
         }

@@ -65,7 +65,7 @@ async fn a_sparing_server_gives_a_reply_without_usage() {
 #[tokio::test]
 async fn a_stream_that_ends_early_is_transient_and_may_be_billed() {
     let mut cases = Vec::new();
-    for provider in Provider::ALL {
+    for provider in Provider::SERVERS {
         let half = Answer::stream(provider, &opening(provider, "half"));
         cases.extend([(provider, half.clone().then(Ending::Cut)), (provider, half)]);
     }
