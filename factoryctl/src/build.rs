@@ -5,8 +5,7 @@ use std::process::ExitCode;
 use factory_common::Digest;
 use factory_common::program::{self, Fatal};
 use factory_common::wire::{ResumeRequest, RunState, RunStatus, RunSummary, Submission};
-use factory_coordinator::{parse_models, provider_refusal};
-use factory_providers::Providers;
+use factory_coordinator::parse_models;
 use factory_worker::Engine;
 use prost::Message;
 
@@ -54,7 +53,7 @@ pub async fn run(order: Order, shared: &Shared) -> Result<ExitCode, Fatal> {
 fn fingerprint(submission: &Submission, destination: &Destination) -> Result<Digest, Fatal> {
     let models = match submission.replay {
         Some(_) => Vec::new(),
-        None => parse_models(&submission.models, &Providers::new(&program::setting).map_err(provider_refusal)?)?,
+        None => parse_models(&submission.models, &local::providers()?)?,
     };
     let asked =
         Submission { id: String::new(), limits: None, models: Vec::new(), ..submission.clone() }.encode_to_vec();

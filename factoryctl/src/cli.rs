@@ -27,6 +27,9 @@ pub struct Shared {
     /// A cluster's coordinator; `run` never uses one [default: the one you started on this host]
     #[arg(long, global = true, value_name = "URL", env = "FACTORY_COORDINATOR")]
     pub coordinator: Option<String>,
+    /// A program to serve as the model: it reads a prompt on stdin and replies on stdout [default: LLM_COMMAND]
+    #[arg(long = "command", global = true, value_name = "'PROGRAM ARG…'")]
+    pub model_program: Option<String>,
 }
 
 #[derive(Subcommand)]

@@ -22,6 +22,9 @@ use factory_common::program;
 fn main() -> ExitCode {
     program::main("factoryctl", "error", async || {
         let Cli { command, shared } = Cli::parse();
+        if let Some(line) = &shared.model_program {
+            local::COMMAND.get_or_init(|| line.clone());
+        }
         match command {
             Command::Run(order) => build::run(order, &shared).await,
             Command::Submit { order, detach } => build::submit(order, detach, &shared).await,

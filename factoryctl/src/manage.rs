@@ -23,6 +23,9 @@ async fn cluster(shared: &Shared) -> Result<Option<Client>, Fatal> {
 }
 
 pub async fn connect(shared: &Shared) -> Result<Client, Fatal> {
+    if shared.model_program.is_some() {
+        return Err(Fatal::bad_input("--command is for local runs; on a cluster, only its operator names a program"));
+    }
     Client::connect(&Access::find(shared.coordinator.as_deref(), Holder::User)?).await
 }
 

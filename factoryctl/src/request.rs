@@ -36,7 +36,7 @@ struct Settings {
 impl Settings {
     fn read() -> Result<Self, Fatal> {
         let path = Path::new(SETTINGS_FILE);
-        if !path.exists() {
+        if program::is_inside_an_app() || !path.exists() {
             return Ok(Self::default());
         }
         let parsed = toml::from_str(&read_text("the settings file", path)?);
@@ -46,7 +46,9 @@ impl Settings {
 
 /// The models that the user chose, if any. `LLM_PROVIDER` outranks the settings file.
 pub fn chosen_models(flags: Vec<String>) -> Result<Vec<String>, Fatal> {
-    if flags.is_empty() && program::setting("LLM_PROVIDER").is_none() {
+    if flags.is_empty() && crate::local::COMMAND.get().is_some() {
+        Ok(vec!["command".to_owned()])
+    } else if flags.is_empty() && program::setting("LLM_PROVIDER").is_none() {
         Ok(Settings::read()?.models)
     } else {
         Ok(flags)

@@ -7,6 +7,7 @@ mod bench;
 mod building;
 mod cheating;
 mod cluster;
+mod command;
 mod disputes;
 mod escalation;
 mod example;

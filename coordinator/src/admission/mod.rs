@@ -3,7 +3,7 @@
 mod stack_choice;
 mod wishes;
 
-use factory_common::program::{Fatal, printable};
+use factory_common::program::{self, Fatal, printable};
 use factory_common::stack::Stack;
 use factory_common::telemetry::Span;
 use factory_common::wire::{self, MAX_TEXT_BYTES, Submission};
@@ -106,7 +106,13 @@ fn named_stack(name: Option<String>, own: Option<wire::Tree>) -> Result<Option<S
 }
 
 pub fn provider_refusal(error: factory_providers::Error) -> Fatal {
-    if error.kind() == ErrorKind::Usage { Fatal::bad_input(error) } else { Fatal::unavailable(error) }
+    match error.kind() {
+        ErrorKind::Usage => Fatal::bad_input(error),
+        ErrorKind::NotConfigured if program::is_inside_an_app() => {
+            Fatal::Unavailable(format!("{error} ({})", program::UNREAD_SETTINGS))
+        }
+        _ => Fatal::unavailable(error),
+    }
 }
 
 /// The same words saved by different editors become the same text. Lines keep their numbers, because
