@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use globset::GlobSet;
 
 use crate::stack::{Check, Stack, StackError, globs};
-use crate::upgrade::Previous;
 use crate::tree::Modes;
+use crate::upgrade::Previous;
 use crate::wire::test_order::Goal;
 use crate::{Tree, wire};
 
@@ -65,7 +65,21 @@ impl Job {
     pub fn parse(attempt: String, mut job: wire::Job) -> Result<Self, StackError> {
         let (scope, previous) = (job.scope(), job.previous.take().map(Previous::try_from).transpose()?);
         let wire::Job {
-            run, task, stack, base, owned, frozen, tiers, write_first, tests, fresh, disputable, span, kept_lines, excused, ..
+            run,
+            task,
+            stack,
+            base,
+            owned,
+            frozen,
+            tiers,
+            write_first,
+            tests,
+            fresh,
+            disputable,
+            span,
+            kept_lines,
+            excused,
+            ..
         } = job;
         let (stack, base, owned_set) = (Stack::new(stack.try_into()?)?, base.try_into()?, globs(&owned)?);
         Ok(Self {

@@ -62,6 +62,9 @@ mod tests {
     fn a_line_may_not_lose_a_word_or_an_operator() {
         assert!(!survives("return { id, title: title.trim() };", "return { id, title };"));
         assert!(!survives("if (count <= limit) {", "if (count < limit) {"));
-        assert!(!survives("const limit = 50;", &format!("const limit = 20;\n{}const other = 50;", "a(b);\n".repeat(9))));
+        assert!(!survives(
+            "const limit = 50;",
+            &format!("const limit = 20;\n{}const other = 50;", "a(b);\n".repeat(9))
+        ));
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::Tree;
 use crate::job::{Job, tools};
-use crate::stack::{StackError, for_slice};
+use crate::stack::{Manifest, StackError, for_slice};
 use crate::verdict::{run_failure, test_failures, tool_failure};
 use crate::whole_check::INSTANCES;
 use crate::wire::test_order::Goal;
@@ -96,7 +96,8 @@ fn results<'a>(job: &'a Job, evidence: &'a Evidence) -> impl Iterator<Item = &'a
 }
 
 /// What the trial had no data to try, in the words of the tests that it skipped for that reason.
-pub fn unproven<'a>(job: &'a Job, evidence: &'a Evidence) -> impl Iterator<Item = &'a str> {
-    let skipped = results(job, evidence).filter(|test| test.status() == TestStatus::Skipped);
+pub fn unproven<'a>(pack: &'a Manifest, evidence: &'a Evidence) -> impl Iterator<Item = &'a str> {
+    let trial = evidence.tests.iter().filter(|test| pack.upgrade_tests().contains(&test.file));
+    let skipped = trial.filter(|test| test.status() == TestStatus::Skipped);
     skipped.map(|test| test.name.split_once("] ").map_or(&*test.name, |(_, words)| words))
 }

@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::{Tree, kept_lines};
 use crate::job::{Job, tools};
 use crate::wire::test_order::Goal;
 use crate::wire::{Evidence, Failure, MustFail, MustPass, TestId, TestResult, TestStatus, ToolResult};
+use crate::{Tree, kept_lines};
 
 static ELISION: LazyLock<Regex> = LazyLock::new(|| {
     let unchanged = r"(the )?(rest|remainder) of (the )?(code|file|class|implementation|tests|methods)\b";

@@ -26,9 +26,9 @@ impl Checkout {
         tests.filter(|path| !stack.manifest.is_rendered_test(path)).map(str::to_owned)
     }
 
-    /// Test files that a person added beside the frozen ones. They run too, and must pass.
+    /// Test files that a person added. They run too, and must pass.
     pub fn own_tests(&self, stack: &Stack) -> Vec<String> {
-        self.written_tests(stack).filter(|path| !self.ledger.frozen_tests.contains_key(path)).collect()
+        self.written_tests(stack).filter(|path| !self.ledger.written.contains_key(path)).collect()
     }
 
     pub fn whole_check(&self, stack: &Stack) -> TestOrder {

@@ -34,7 +34,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use admission::provider_refusal;
+pub use admission::{normalised, provider_refusal};
 use anyhow::{Context, bail};
 pub use config::Config;
 pub use credentials::{Credentials, TlsFiles};

@@ -91,8 +91,7 @@ fn must_fail(attempt: &Attempt, plan: &Plan, owners: &TestOwners, file: &str) ->
     };
     let others =
         plan.outline.requirements().map(|requirement| requirement.id.clone()).filter(|id| !requirements.contains(id));
-    let keep =
-        owners.keys().filter(|id| id.file == file && !instructions.retirable.contains(&id.name)).cloned();
+    let keep = owners.keys().filter(|id| id.file == file && !instructions.retirable.contains(&id.name)).cloned();
     Ok(Goal::MustFail(MustFail {
         optional_requirements: others.collect(),
         requirements,

@@ -20,6 +20,10 @@ pub const INTERRUPTED: u8 = 130;
 
 pub async fn run(order: Order, shared: &Shared) -> Result<ExitCode, Fatal> {
     let (submission, destination) = request::prepare(order)?;
+    run_locally(submission, destination, shared).await
+}
+
+pub async fn run_locally(submission: Submission, destination: Destination, shared: &Shared) -> Result<ExitCode, Fatal> {
     let order = fingerprint(&submission, &destination)?;
     let unfinished =
         |run: &LocalRun| run.order == order && !run.delivered && run.summary.state() != RunState::Cancelled;
@@ -64,7 +68,16 @@ fn fingerprint(submission: &Submission, destination: &Destination) -> Result<Dig
 }
 
 pub async fn submit(order: Order, detach: bool, shared: &Shared) -> Result<ExitCode, Fatal> {
-    let (submission, mut destination) = request::prepare(order)?;
+    let (submission, destination) = request::prepare(order)?;
+    run_on_cluster(submission, destination, detach, shared).await
+}
+
+pub async fn run_on_cluster(
+    submission: Submission,
+    mut destination: Destination,
+    detach: bool,
+    shared: &Shared,
+) -> Result<ExitCode, Fatal> {
     if !detach {
         destination.check()?;
     }
@@ -101,8 +114,9 @@ pub async fn resume(resumption: Resumption, shared: &Shared) -> Result<ExitCode,
             Err(Fatal::bad_input("no local run is unfinished; `factoryctl list` shows the runs"))
         }
         None => {
-            asked.check()?;
             let mut client = crate::manage::cluster_with(&request.id, shared).await?;
+            asked.is_change = client.status(&request.id).await?.run.is_some_and(|run| run.is_change);
+            asked.check()?;
             let summary = client.resume(request).await?;
             watch_remote(client, &summary, &mut asked, shared).await
         }

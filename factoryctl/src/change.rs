@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
-use factory_common::program::{Fatal, normalised};
+use factory_common::program::Fatal;
 use factory_common::records::{self, Checkout};
 use factory_common::stack::Stack;
 use factory_common::wire::{self, Submission};
 use factory_common::{Tree, WorkspacePath};
+use factory_coordinator::normalised;
 use serde_json::json;
 
 use crate::checkout::App;
@@ -59,7 +60,9 @@ pub async fn change(order: ChangeOrder, shared: &Shared) -> Result<ExitCode, Fat
         }
     };
     if prd == old {
-        show::data(shared, &json!({"branch": null}), || "The PRD is as it was, so there is nothing to change.".to_owned());
+        show::data(shared, &json!({"branch": null}), || {
+            "The PRD is as it was, so there is nothing to change.".to_owned()
+        });
         return Ok(ExitCode::SUCCESS);
     }
 
@@ -75,8 +78,8 @@ pub async fn change(order: ChangeOrder, shared: &Shared) -> Result<ExitCode, Fat
         ..request::with_means(means)?
     };
     match submit {
-        true => build::on_cluster(submission, destination, false, shared).await,
-        false => build::here(submission, destination, shared).await,
+        true => build::run_on_cluster(submission, destination, false, shared).await,
+        false => build::run_locally(submission, destination, shared).await,
     }
 }
 
@@ -98,6 +101,12 @@ fn read_head(folder: &Path, pack: Option<String>) -> Result<(App, wire::Change),
     let mut app = App::open(&exported, pack)?;
     let Checkout { ledger, source, .. } = &mut app.checkout;
     let mut withheld = Vec::from_iter(app.left_out.iter().map(|left_out| left_out.path.clone()));
+    // Links, and names that a model could not be trusted to write, do not cross the wire.
+    let is_plain = |path: &str| WorkspacePath::new(path).is_ok();
+    withheld.extend(
+        source.paths().filter(|path| !is_plain(path)).map(str::to_owned).chain(app.modes.links.keys().cloned()),
+    );
+    *source = source.filtered(is_plain);
     withheld.extend(ignored.into_iter().filter(|path| !ledger.written.contains_key(path) && source.remove(path)));
     let originals = Tree::read(&exported.join(records::ORIGINALS)).unwrap_or_default();
     let kept = [records::LEDGER, records::PLAN, records::PRD, records::TASTE].map(PathBuf::from).into_iter();
@@ -114,7 +123,15 @@ fn read_head(folder: &Path, pack: Option<String>) -> Result<(App, wire::Change),
             found.insert(path, content);
         }
     }
-    let (files, folder) = (app.checkout.source.clone().overlaid(&app.checkout.records), repository.prefix().map_err(failed)?);
-    let sent = wire::Change { files: Some((&files).into()), originals: Some((&found).into()), commit, folder, withheld, prd_lines: 0 };
+    let (files, folder) =
+        (app.checkout.source.clone().overlaid(&app.checkout.records), repository.prefix().map_err(failed)?);
+    let sent = wire::Change {
+        files: Some((&files).into()),
+        originals: Some((&found).into()),
+        commit,
+        folder,
+        withheld,
+        prd_lines: 0,
+    };
     Ok((app, sent))
 }

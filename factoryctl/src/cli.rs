@@ -44,6 +44,8 @@ pub enum Command {
         #[arg(long, conflicts_with_all = ["output", "record"])]
         detach: bool,
     },
+    /// Change an app that Factory built; the result is a branch
+    Change(crate::change::ChangeOrder),
     /// List runs, newest first
     List,
     /// Show a run and its tasks
@@ -68,7 +70,7 @@ pub enum Command {
     },
     /// Show a cluster's workers, and what each holds
     Workers,
-    /// Write a run's repository, as it stands, to a new or empty folder
+    /// Write a run's repository, as it stands, to a new or empty folder, or a change's branch to its app
     Fetch {
         id: String,
         #[arg(short, long, value_name = "DIR", required_unless_present_any = ["record", "transcript"])]
@@ -121,9 +123,6 @@ pub struct Order {
     /// The app's name, in kebab-case [default: the planner chooses]
     #[arg(long)]
     pub name: Option<String>,
-    /// Such as anthropic:claude-sonnet-5-6; repeat for tiers, cheapest first [default: the configured provider's]
-    #[arg(long = "model", value_name = "[ROLE=]PROVIDER:NAME", conflicts_with = "replay")]
-    pub models: Vec<String>,
     /// A built-in stack pack, or the folder of your own [default: what the text asks for, else the taste's]
     #[arg(long, value_name = "NAME|DIR")]
     pub stack: Option<String>,
@@ -133,6 +132,16 @@ pub struct Order {
     /// Your own taste profile, instead of the built-in one
     #[arg(long, value_name = "FILE")]
     pub taste: Option<PathBuf>,
+    #[command(flatten)]
+    pub means: Means,
+}
+
+/// What does the work, and how much it may use.
+#[derive(Args)]
+pub struct Means {
+    /// Such as anthropic:claude-sonnet-5-6; repeat for tiers, cheapest first [default: the configured provider's]
+    #[arg(long = "model", value_name = "[ROLE=]PROVIDER:NAME", conflicts_with = "replay")]
+    pub models: Vec<String>,
     /// A folder of prompts that replace the built-in ones of the same name
     #[arg(long, value_name = "DIR")]
     pub prompts: Option<PathBuf>,

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::client::Client;
 use crate::git;
+use crate::repository::{Branch, Repository};
 
 const STAGING_PREFIX: &str = ".factory-partial-";
 
@@ -21,6 +22,10 @@ pub struct Destination {
     /// repository, a resumed run may bring it up to date.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delivered_refs: Option<String>,
+    /// `output` is the app that the run changes, and gets a branch.
+    #[serde(default)]
+    pub is_change: bool,
+    pub branch: Option<Branch>,
 }
 
 impl Destination {
@@ -34,7 +39,7 @@ impl Destination {
             output: absolute(output)?,
             record: absolute(record)?,
             transcript: absolute(transcript)?,
-            delivered_refs: None,
+            ..Self::default()
         };
         if this.folders().any(|folder| this.folders().filter(|other| other.starts_with(folder)).count() > 1) {
             return Err(Fatal::bad_input("the folders to write to must be apart from each other"));
@@ -57,7 +62,8 @@ impl Destination {
         if self.output.is_some() {
             git::version()?;
         }
-        for folder in self.folders().filter(|folder| !self.holds_own_delivery(folder)) {
+        let is_new = |folder: &&PathBuf| !(self.is_change && self.output.as_ref() == Some(folder));
+        for folder in self.folders().filter(is_new).filter(|folder| !self.holds_own_delivery(folder)) {
             require_vacant(folder)?;
             let nearest = folder.ancestors().find(|path| path.exists()).unwrap_or(folder);
             tempfile::tempfile_in(nearest).map_err(|cause| cannot_write(folder, cause))?;
@@ -72,7 +78,16 @@ impl Destination {
             }
             other => other,
         };
-        if let Some(folder) = &self.output {
+        if let Some(folder) = self.output.as_ref().filter(|_| self.is_change) {
+            let added = Repository(folder).add_branch(id, &client.repository(id).await?, self.branch.as_ref());
+            let why = |cause| {
+                format!(
+                    "cannot add the change to {}, which must have the commit that it started from: {cause}",
+                    folder.display()
+                )
+            };
+            self.branch = added.map_err(|cause| kept(Fatal::BadInput(why(cause))))?;
+        } else if let Some(folder) = &self.output {
             let commits = client.repository(id).await?;
             match self.holds_own_delivery(folder) {
                 true => git::replace(folder, &commits).map_err(|cause| kept(cannot_write(folder, cause)))?,

@@ -42,15 +42,24 @@ fn git(folder: &Path, arguments: &[&str], input: &[u8]) -> io::Result<String> {
     let mut command = Command::new("git");
     command.args(arguments).current_dir(folder).env_clear().env("GIT_CONFIG_NOSYSTEM", "1");
     command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    output_of(&mut command, input).map(|output| String::from_utf8_lossy(&output).trim().to_owned())
+}
+
+pub fn output_of(git: &mut Command, input: &[u8]) -> io::Result<Vec<u8>> {
+    let mut child = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let written = child.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(input));
     let output = child.wait_with_output()?;
     if !output.status.success() {
-        return Err(io::Error::other(format!(
-            "git {} failed: {}",
-            arguments[0],
-            String::from_utf8_lossy(&output.stderr)
-        )));
+        return Err(io::Error::other(format!("git says: {}", String::from_utf8_lossy(&output.stderr))));
     }
-    written.map(|()| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    written.map(|()| output.stdout)
+}
+
+/// With the person's settings, which say what is ignored and what counts as changed. A hook's `GIT_DIR`
+/// does not apply, nor may the repository name a program to watch its files.
+pub fn as_user(folder: &Path, arguments: &[&str]) -> Command {
+    let settings = env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"GIT_"));
+    let mut command = Command::new("git");
+    command.args(["-c", "core.fsmonitor="]).args(arguments).current_dir(folder).env_clear().envs(settings);
+    command
 }

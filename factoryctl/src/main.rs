@@ -1,6 +1,7 @@
 //! `factoryctl`, the user's command. Data goes to stdout and progress to stderr.
 
 mod build;
+mod change;
 mod checkout;
 mod cli;
 mod client;
@@ -11,6 +12,7 @@ mod hosting;
 mod local;
 mod manage;
 mod preview;
+mod repository;
 mod request;
 mod show;
 mod verify;
@@ -31,6 +33,7 @@ fn main() -> ExitCode {
         match command {
             Command::Run(order) => build::run(order, &shared).await,
             Command::Submit { order, detach } => build::submit(order, detach, &shared).await,
+            Command::Change(order) => change::change(order, &shared).await,
             Command::Resume(resumption) => build::resume(resumption, &shared).await,
             Command::List => manage::list(&shared).await,
             Command::Status { id } => manage::status(&id, &shared).await,

@@ -156,10 +156,12 @@ pub async fn cancel(id: &str, shared: &Shared) -> Result<ExitCode, Fatal> {
 }
 
 pub async fn fetch(id: &str, mut destination: Destination, shared: &Shared) -> Result<ExitCode, Fatal> {
-    destination.check()?;
     with_run(id, shared, async |run| {
         let status = run.status().await?;
-        destination.deliver(&mut run.client, &run.id).await?;
+        let summary = status.run.clone().unwrap_or_default();
+        destination.is_change = summary.is_change;
+        destination.check()?;
+        destination.deliver(&mut run.client, &summary.id).await?;
         show::result(shared, &status, &destination);
         Ok(())
     })

@@ -8,7 +8,7 @@ use factory_common::Digest;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use crate::git::output_of;
+use crate::git::{as_user, output_of};
 
 /// How far back a file's history is searched for Factory's version of it.
 const MAX_VERSIONS: &str = "--max-count=1000";
@@ -19,18 +19,13 @@ pub struct Repository<'a>(pub &'a Path);
 pub struct Branch {
     pub name: String,
     pub commit: String,
+    /// The commit's message, which describes the change for a pull request.
+    pub summary: String,
 }
 
 impl Repository<'_> {
-    /// With the person's settings, which say what is ignored and what counts as changed, but never aimed
-    /// elsewhere, as git's own variables would do inside a hook.
     fn git(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new("git");
-        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"] {
-            command.env_remove(name);
-        }
-        command.args(["-c", "core.fsmonitor=false", "--literal-pathspecs"]).args(arguments).current_dir(self.0);
-        command
+        as_user(self.0, &[&["--literal-pathspecs"], arguments].concat())
     }
 
     fn ask(&self, arguments: &[&str]) -> io::Result<String> {
@@ -56,9 +51,8 @@ impl Repository<'_> {
     /// would ignore them. The work tree may differ even when it is clean, by `--assume-unchanged` for one.
     pub fn export(&self, commit: &str) -> io::Result<(TempDir, PathBuf, Vec<String>)> {
         let place = tempfile::tempdir()?;
-        let with_own_index = |arguments: &[&str]| {
-            output_of(self.git(arguments).env("GIT_INDEX_FILE", place.path().join("index")), &[])
-        };
+        let with_own_index =
+            |arguments: &[&str]| output_of(self.git(arguments).env("GIT_INDEX_FILE", place.path().join("index")), &[]);
         with_own_index(&["read-tree", commit])?;
         let target = format!("--prefix={}/files/", place.path().display());
         with_own_index(&["-c", "core.autocrlf=false", "-c", "core.eol=lf", "checkout-index", "--all", &target])?;
@@ -71,7 +65,8 @@ impl Repository<'_> {
 
     /// The version of a file that has this digest, if the commit's history holds it.
     pub fn version_of(&self, path: &str, digest: Digest, commit: &str) -> io::Result<Option<Vec<u8>>> {
-        let changes = self.ask(&["log", "--format=", "--raw", "--no-abbrev", "--follow", MAX_VERSIONS, commit, "--", path])?;
+        let changes =
+            self.ask(&["log", "--format=", "--raw", "--no-abbrev", "--follow", MAX_VERSIONS, commit, "--", path])?;
         // Each line is `:MODE MODE OLD NEW STATUS PATH`.
         let blobs = changes.lines().filter_map(|line| line.split(' ').nth(3));
         let mut versions = blobs.filter_map(|blob| output_of(&mut self.git(&["cat-file", "blob", blob]), &[]).ok());
@@ -84,7 +79,9 @@ impl Repository<'_> {
         let arrivals = format!("refs/factory/{run}/");
         output_of(&mut self.git(&["fast-import", "--quiet", "--force"]), commits)?;
         let listed = self.ask(&["for-each-ref", "--format=%(objectname) %(refname)", &arrivals])?;
-        let Some((commit, arrival)) = listed.lines().next().and_then(|line| line.split_once(' ')) else { return Ok(None) };
+        let Some((commit, arrival)) = listed.lines().next().and_then(|line| line.split_once(' ')) else {
+            return Ok(None);
+        };
 
         let tip = |name: &str| self.ask(&["rev-parse", "--verify", "--quiet", &format!("refs/heads/{name}")]).ok();
         if let Some(earlier) = earlier.filter(|earlier| tip(&earlier.name).as_ref() == Some(&earlier.commit)) {
@@ -98,10 +95,7 @@ impl Repository<'_> {
         let name = names.find(|name| tip(name).is_none_or(|tip| tip == commit)).unwrap_or_default();
         self.ask(&["update-ref", &format!("refs/heads/{name}"), commit])?;
         self.ask(&["update-ref", "-d", arrival])?;
-        Ok(Some(Branch { name, commit: commit.to_owned() }))
-    }
-
-    pub fn message(&self, commit: &str) -> io::Result<String> {
-        self.ask(&["log", "--max-count=1", "--format=%B", "--no-show-signature", commit])
+        let summary = self.ask(&["log", "--max-count=1", "--format=%B", "--no-show-signature", commit])?;
+        Ok(Some(Branch { name, commit: commit.to_owned(), summary }))
     }
 }

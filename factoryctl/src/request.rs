@@ -12,7 +12,7 @@ use factory_common::stack::Stack;
 use factory_common::wire::{self, MAX_TEXT_BYTES, Submission};
 use serde::Deserialize;
 
-use crate::cli::{Order, Resumption};
+use crate::cli::{Means, Order, Resumption};
 use crate::delivery::Destination;
 
 const SETTINGS_FILE: &str = "factory.toml";
@@ -55,8 +55,9 @@ pub fn chosen_models(flags: Vec<String>) -> Result<Vec<String>, Fatal> {
     }
 }
 
-pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
-    let (settings, mut limits) = (Settings::read()?, wire::Limits::try_from(order.limits)?);
+/// A submission that says how it is to be done, and not yet what.
+pub fn with_means(Means { models, prompts, replay, limits, .. }: Means) -> Result<Submission, Fatal> {
+    let (settings, mut limits) = (Settings::read()?, wire::Limits::try_from(limits)?);
     for (scope, caps) in settings.limits {
         for (measure, cap) in caps {
             limits.caps.entry(format!("{scope}.{measure}")).or_insert(cap);
@@ -66,6 +67,18 @@ pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
     if limits.iterations.is_empty() {
         limits.iterations = settings.iterations;
     }
+    Ok(Submission {
+        id: uuid::Uuid::new_v4().simple().to_string()[..12].to_owned(),
+        models: chosen_models(models)?,
+        prompts: prompts.or(settings.prompts).map(|path| read_folder("the prompts", &path)).transpose()?,
+        replay: replay.map(|path| read_folder("the recording", &path)).transpose()?,
+        limits: Some(limits),
+        ..Submission::default()
+    })
+}
+
+pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
+    let (settings, record) = (Settings::read()?, order.means.record.clone());
     let (own_stack, built_in) = match order.stack.or(settings.stack) {
         Some(folder) if Stack::is_folder(&folder) => {
             (Some((&Stack::find(&folder).map_err(Fatal::bad_input)?.files).into()), None)
@@ -73,7 +86,6 @@ pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
         name => (None, name),
     };
     let submission = Submission {
-        id: uuid::Uuid::new_v4().simple().to_string()[..12].to_owned(),
         is_brief: order.brief.is_some(),
         prd: order.prd.map_or(Ok(order.brief.unwrap_or_default()), |path| read_text("the PRD", &path))?,
         name: order.name.clone(),
@@ -81,13 +93,10 @@ pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
         own_stack,
         ui: order.ui,
         taste: order.taste.or(settings.taste).map(|path| read_text("the taste file", &path)).transpose()?,
-        models: chosen_models(order.models)?,
-        prompts: order.prompts.or(settings.prompts).map(|path| read_folder("the prompts", &path)).transpose()?,
-        replay: order.replay.map(|path| read_folder("the recording", &path)).transpose()?,
-        limits: Some(limits),
+        ..with_means(order.means)?
     };
     let output = order.output.or(order.name.map(PathBuf::from)).unwrap_or_else(|| "app".into());
-    Ok((submission, Destination::new(Some(output), order.record, None)?))
+    Ok((submission, Destination::new(Some(output), record, None)?))
 }
 
 pub fn resumption(resumption: Resumption) -> Result<wire::ResumeRequest, Fatal> {

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::cli::Shared;
 use crate::delivery::Destination;
+use crate::repository::Branch;
 
 const MAX_FAILURE_LINES: usize = 20;
 const MAX_PROGRESS_CHARS: usize = 240;
@@ -73,15 +74,27 @@ pub fn result(shared: &Shared, status: &RunStatus, written: &Destination) {
         #[serde(flatten)]
         status: &'a RunStatus,
         output: &'a Option<PathBuf>,
+        branch: &'a Option<Branch>,
     }
-    data(shared, &Delivered { status, output: &written.output }, || {
-        let mut lines = headline(status);
-        lines.extend(
-            written.output.iter().map(|folder| format!("Repository: {} (see .factory/report.md)", folder.display())),
-        );
+    data(shared, &Delivered { status, output: &written.output, branch: &written.branch }, || {
         let is_verified = status.run.iter().any(|run| run.state() == RunState::Verified);
-        let to_try = written.output.iter().filter(|_| is_verified);
-        lines.extend(to_try.map(|folder| format!("To try it: factoryctl preview {}", folder.display())));
+        let mut lines = headline(status);
+        match (written.output.as_ref().map(|folder| folder.display()), &written.branch) {
+            (None, _) => {}
+            (Some(folder), Some(Branch { name, summary, .. })) => {
+                let summary = summary.lines().map(|line| format!("  {}", printable(line)).trim_end().to_owned());
+                lines.splice(..0, summary.chain([String::new()]));
+                lines.push(format!("Branch: {name}, in {folder}. Its commit's message is the summary above."));
+                lines.extend(is_verified.then(|| format!("To take it: git merge {name}")));
+            }
+            (Some(_), None) if written.is_change => {
+                lines.push("No branch was made, and the app is as it was.".to_owned())
+            }
+            (Some(folder), None) => {
+                lines.push(format!("Repository: {folder} (see .factory/report.md)"));
+                lines.extend(is_verified.then(|| format!("To try it: factoryctl preview {folder}")));
+            }
+        }
         lines.extend(written.record.iter().map(|folder| format!("Recording: {}", folder.display())));
         lines.extend(written.transcript.iter().map(|folder| format!("Transcript: {}", folder.display())));
         lines.join("\n")
@@ -107,7 +120,8 @@ fn headline(status: &RunStatus) -> Vec<String> {
         }
         _ => lines.extend((!run.reason.is_empty()).then(|| run.reason.clone())),
     }
-    let outline = status.tasks.iter().find(|task| task.name.starts_with("outline") && task.state == "accepted");
+    let planning = if run.is_change { "revise" } else { "outline" };
+    let outline = status.tasks.iter().find(|task| task.name.starts_with(planning) && task.state == "accepted");
     lines.extend(outline.map(|task| format!("Plan: {}", task.detail)));
     lines.extend(
         status.waivers.iter().map(|waiver| format!("Waived by {}: {} ({})", waiver.by, waiver.subject, waiver.reason)),

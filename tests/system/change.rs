@@ -140,7 +140,8 @@ fn two_changes_keep_hand_edits_and_old_tests_and_call_a_model_only_for_the_slice
     bench.write("app/docs/my résumé.md", "Mine.\n");
     bench.write("app/.env", "TOKEN=never-leaves-1\n");
     bench.write("app/private/key.txt", "never-leaves-2\n");
-    let change = |arguments: &str| bench.factoryctl(&format!("change {arguments} --stack ./quick --model openai:scripted"));
+    let change =
+        |arguments: &str| bench.factoryctl(&format!("change {arguments} --stack ./quick --model openai:scripted"));
 
     shop.play(add_deleting);
     change("app 'delete notes'").exits(2).says("uncommitted changes").says(SERVICE);
@@ -152,17 +153,27 @@ fn two_changes_keep_hand_edits_and_old_tests_and_call_a_model_only_for_the_slice
     let (head, revised) = (shop.git("app", "git rev-parse HEAD"), bench.read("prd.md"));
     bench.write("revised.md", revised.replacen("\n\n", "\n\nA user can delete a note.\n\n", 1));
     change("app --prd revised.md").exits(0).says("factory/let-users-delete-notes");
-    assert_eq!(shop.asked(), ["architect/notes", "coder/notes", "coder/notes", "examiner/notes", "examiner/notes", "planner/"]);
+    assert_eq!(
+        shop.asked(),
+        ["architect/notes", "coder/notes", "coder/notes", "examiner/notes", "examiner/notes", "planner/"]
+    );
     assert_eq!(shop.git("app", "git rev-parse HEAD; git status --porcelain; git for-each-ref refs/factory"), head);
     bench.shell("! grep -rq never-leaves home").exits(0);
 
     let summary = shop.git("app", "git merge -q --ff-only factory/let-users-delete-notes; git log -1 --format=%B");
-    for wanted in [r"A note can be \<deleted\>.", "**Verified.**", "Assumed: There is no undo.", "R6, new", "Slices untouched: accounts"] {
+    for wanted in [
+        r"A note can be \<deleted\>.",
+        "**Verified.**",
+        "Assumed: There is no undo.",
+        "R6, new",
+        "Slices untouched: accounts",
+    ] {
         assert_has(&summary, wanted);
     }
     assert_has(&summary, &format!("`{RENDERED}`: merged with the change"));
     assert_has(&summary, &format!("`{SERVICE}`: changed, and every line that you wrote is still there"));
-    let touched = shop.git("app", "git diff --name-only HEAD~ -- '*accounts*' docs .env private tests/acceptance/mine* ':!.factory'");
+    let touched = shop
+        .git("app", "git diff --name-only HEAD~ -- '*accounts*' docs .env private tests/acceptance/mine* ':!.factory'");
     assert_eq!((touched.as_str(), &shop.requirement("app", 1, "R3")["lines"]), ("", &json!("9")));
     assert_has(&bench.read("app/.factory/evidence/final-check.json"), "trims a title");
 
@@ -190,7 +201,8 @@ fn two_changes_keep_hand_edits_and_old_tests_and_call_a_model_only_for_the_slice
 fn a_change_that_cannot_be_made_safely_stops_and_says_why() {
     let shop = quick();
     let (bench, branches) = (&shop.bench, || shop.git("app", "git branch --list 'factory/*'"));
-    let change = || bench.factoryctl("change app 'Delete notes' --stack ./quick --model openai:scripted --iterations 1");
+    let change =
+        || bench.factoryctl("change app 'Delete notes' --stack ./quick --model openai:scripted --iterations 1");
     let commit_edit = |path: &str, old: &str, new: &str| {
         shop.git("app", "git reset -q --hard built");
         shop.replace(&format!("app/{path}"), old, new);
@@ -216,7 +228,10 @@ fn a_change_that_cannot_be_made_safely_stops_and_says_why() {
     shop.play(|call| if call.is("coder") { Some("<done/>".to_owned()) } else { add_deleting(call) });
     bench.factoryctl("change app 'Delete notes' --stack ./quick --model openai:scripted --iterations 2").exits(1);
     assert_eq!(branches().trim(), "factory/let-users-delete-notes-unverified");
-    assert_has(&shop.git("app", "git log -1 --format=%B factory/let-users-delete-notes-unverified"), "UNVERIFIED: Let users");
+    assert_has(
+        &shop.git("app", "git log -1 --format=%B factory/let-users-delete-notes-unverified"),
+        "UNVERIFIED: Let users",
+    );
     shop.play(add_deleting);
     bench.factoryctl("resume").exits(0);
     assert_eq!(branches().trim(), "factory/let-users-delete-notes");

@@ -5,6 +5,7 @@ mod access;
 mod bad_input;
 mod bench;
 mod building;
+mod change;
 mod cheating;
 mod cluster;
 mod command;

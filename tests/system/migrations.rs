@@ -105,7 +105,7 @@ async fn assert_upgrades(job: wire::Job, kept: &str, unproven: &[&str]) -> Evide
     assert!(failures.is_empty(), "{failures}");
     assert!(evidence.tests.iter().any(|test| test.name.ends_with(&format!("{kept} keeps its data"))));
     let job = Job::parse(String::new(), job).unwrap();
-    assert_eq!(upgrade::unproven(&job, &evidence).collect::<Vec<_>>(), unproven);
+    assert_eq!(upgrade::unproven(&job.stack.manifest, &evidence).collect::<Vec<_>>(), unproven);
     evidence
 }
 

@@ -75,8 +75,13 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
 
     let title = prd.lines().map(|line| line.trim_matches(['#', '*', ' '])).find(|line| !line.is_empty());
     let title = name.clone().unwrap_or_else(|| printable(title.unwrap_or_default()).chars().take(80).collect());
-    let inputs =
-        Inputs { demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest }, stack, prompts, source, change };
+    let inputs = Inputs {
+        demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest },
+        stack,
+        prompts,
+        source,
+        change,
+    };
     if let Source::Models(ladders) = &inputs.source {
         let first = inputs.prompts(
             Role::Planner,
@@ -124,7 +129,7 @@ pub fn provider_refusal(error: factory_providers::Error) -> Fatal {
 
 /// The same words saved by different editors become the same text. Lines keep their numbers, because
 /// requirements cite them.
-fn normalised(what: &str, text: &str) -> Result<String, Fatal> {
+pub fn normalised(what: &str, text: &str) -> Result<String, Fatal> {
     if text.len() > MAX_TEXT_BYTES {
         return Err(Fatal::BadInput(format!("{what} is over the limit of 2 MB")));
     }

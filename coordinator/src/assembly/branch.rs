@@ -31,14 +31,16 @@ impl Branch {
 
         let mut slices = Tree::default();
         for standing in &situation.slices {
-            let old = Vec::from_iter(standing.old_tests().iter().map(|old| for_slice(&stack.manifest.tests.file, &old.file)));
+            let old =
+                Vec::from_iter(standing.old_tests().iter().map(|old| for_slice(&stack.manifest.tests.file, &old.file)));
             slices = slices.overlaid(&change.old.source.filtered(|path| old.iter().any(|own| own == path)));
             for digest in standing.tests.values().copied().chain(standing.code).filter_map(Task::files) {
                 slices = slices.overlaid(&blobs.tree(digest).await?);
             }
         }
         let merged = change.merge(&rendered, &plan, stack)?;
-        let past_migrations = change.old.source.filtered(|path| stack.is_append_only(path) && rendered.get(path).is_some());
+        let past_migrations =
+            change.old.source.filtered(|path| stack.is_append_only(path) && rendered.get(path).is_some());
         let written = rendered.overlaid(&past_migrations).overlaid(&slices);
         Ok(Some(Self { plan, source: merged.skeleton.overlaid(&slices), fates: merged.fates, written }))
     }

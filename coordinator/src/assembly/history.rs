@@ -84,7 +84,11 @@ impl History {
             }
         }
 
-        for standing in situation.slices.iter().filter(|standing| !standing.in_app && standing.code.is_some() && !situation.is_change()) {
+        for standing in situation
+            .slices
+            .iter()
+            .filter(|standing| !standing.in_app && standing.code.is_some() && !situation.is_change())
+        {
             let mut files = Tree::default();
             for part in situation.below(standing.name()).into_iter().chain([standing]) {
                 for digest in part.tests.values().copied().chain(part.code).filter_map(Task::files) {

@@ -10,14 +10,14 @@ mod report;
 mod summary;
 
 use anyhow::{Context, ensure};
-use factory_common::records::{self, FOLDER as RECORDS, source_of};
 use branch::Branch;
 use factory_common::Tree;
 use factory_common::program::printable;
-use report::Report;
-use summary::Summary;
+use factory_common::records::{self, FOLDER as RECORDS, source_of};
 use fast_import::FastImport;
 use history::History;
+use report::Report;
+use summary::Summary;
 
 use crate::Services;
 use crate::attempt::Attempt;
@@ -88,19 +88,26 @@ fn write_change(
     let title = printable(branch.plan.revision.as_ref().map_or("", |revision| &revision.title));
 
     let mut tree = branch.records(change)?.overlaid(&history.head().filtered(records::is_record));
-    tree = tree.overlaid(&history.failed_evidence).overlaid(&history.screenshots).overlaid(&report.files(&branch.source)?);
+    tree =
+        tree.overlaid(&history.failed_evidence).overlaid(&history.screenshots).overlaid(&report.files(&branch.source)?);
     let ledger = branch.continued(ledger::of(run, inputs, history, &branch.source), change);
     tree.add(records::LEDGER, records::to_json(&ledger)?)?;
     tree.add(records::PLAN, records::to_json(&branch.plan)?)?;
 
-    let (warning, suffix) = if run.record.state == State::Verified { ("", "") } else { ("UNVERIFIED: ", "-unverified") };
+    let (warning, suffix) =
+        if run.record.state == State::Verified { ("", "") } else { ("UNVERIFIED: ", "-unverified") };
     let reference = format!("refs/factory/{}/{slug}{suffix}", run.record.id);
     let message = format!("{warning}{title}\n\n{}", summary.trim_end());
     stream.commit_change(change, &reference, &message, &tree.overlaid(&branch.source));
     Ok(())
 }
 
-fn checked_report<'a>(run: &'a Run, inputs: &Inputs, history: &'a History, source: &Tree) -> anyhow::Result<Report<'a>> {
+fn checked_report<'a>(
+    run: &'a Run,
+    inputs: &Inputs,
+    history: &'a History,
+    source: &Tree,
+) -> anyhow::Result<Report<'a>> {
     let is_final = history.last_check.iter().any(|(step, _)| step.kind == Kind::FinalCheck);
     ensure!(
         run.record.state != State::Verified || (is_final && history.check_of(source).is_some()),

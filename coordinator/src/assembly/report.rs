@@ -45,7 +45,9 @@ struct MissingSlice<'a> {
 impl<'a> Report<'a> {
     pub fn new(run: &'a Run, history: &'a History, pack: &Manifest, source: &Tree) -> Self {
         let (outline, source_digest) = (history.plan.as_ref().map(|plan| &plan.outline), source.digest().to_string());
-        let tests: Vec<&TestResult> = history.check_of(source).iter().flat_map(|evidence| &evidence.tests).collect();
+        let tests = history.check_of(source).into_iter().flat_map(|evidence| &evidence.tests);
+        // A migration's trial is told of in the change's summary, and is no test of the app as it stands.
+        let tests: Vec<&TestResult> = tests.filter(|test| !pack.upgrade_tests().contains(&test.file)).collect();
         let verified = run.record.state == State::Verified;
         let services = outline.map_or(&[][..], |outline| &outline.services);
         let requirements: Vec<_> = outline

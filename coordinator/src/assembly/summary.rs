@@ -3,10 +3,10 @@
 
 use std::collections::BTreeSet;
 
-use factory_common::kept_lines;
 use factory_common::plan::Plan;
 use factory_common::stack::{Stack, template_environment};
 use factory_common::wire::{Evidence, TestResult};
+use factory_common::{kept_lines, upgrade};
 use minijinja::{Value, context};
 use serde_json::json;
 
@@ -44,6 +44,7 @@ impl Summary<'_> {
             is_source_changed => branch.source != change.old.source,
             tests => self.baseline.zip(self.check).map(|(before, after)| self.tests(&before.tests, &after.tests)),
             migration => change.migration(plan).map(|migration| context! { drops => plan.drops(), ..Value::from_serialize(migration) }),
+            unproven => Vec::from_iter(self.check.iter().flat_map(|check| upgrade::unproven(&self.stack.manifest, check))),
             hand_edits => self.hand_edits(),
             withheld => change.about.withheld,
             ..Value::from_serialize(report)
@@ -52,8 +53,9 @@ impl Summary<'_> {
     }
 
     fn tests(&self, before: &[TestResult], after: &[TestResult]) -> Value {
+        let after = after.iter().filter(|test| !self.stack.manifest.upgrade_tests().contains(&test.file));
         let (old, new): (BTreeSet<_>, BTreeSet<_>) =
-            (before.iter().map(TestResult::id).collect(), after.iter().map(TestResult::id).collect());
+            (before.iter().map(TestResult::id).collect(), after.map(TestResult::id).collect());
         let (mut retired, mut reviewed) = (Vec::new(), Vec::new());
         for test in before {
             let is_rendered = self.stack.manifest.is_rendered_test(&test.file);
@@ -62,7 +64,9 @@ impl Summary<'_> {
                 (true, Some(why)) if is_edited && !is_rendered => reviewed.push((&test.name, why)),
                 (true, _) => {}
                 (false, Some(why)) => retired.push((&test.name, why)),
-                (false, None) if is_rendered => retired.push((&test.name, "the contract no longer calls for it".into())),
+                (false, None) if is_rendered => {
+                    retired.push((&test.name, "the contract no longer calls for it".into()))
+                }
                 (false, None) => retired.push((&test.name, "its slice is gone".to_owned())),
             }
         }
@@ -82,9 +86,11 @@ impl Summary<'_> {
     fn hand_edits(&self) -> Vec<serde_json::Value> {
         let (app, now) = (&self.change.old, &self.branch.source);
         let merged = self.branch.fates.iter().map(|(path, fate)| json!({"path": path, "fate": fate}));
-        let edited = app.edited_files().map(|(path, _)| path).chain(self.change.about.hand_lines.keys().map(String::as_str));
+        let edited =
+            app.edited_files().map(|(path, _)| path).chain(self.change.about.hand_lines.keys().map(String::as_str));
         let rewritten = BTreeSet::from_iter(edited).into_iter();
-        let rewritten = rewritten.filter(|path| app.source.get(path) != now.get(path) && !self.branch.fates.contains_key(*path));
+        let rewritten =
+            rewritten.filter(|path| app.source.get(path) != now.get(path) && !self.branch.fates.contains_key(*path));
         let describe = |path: &str| {
             let lost = self.change.about.hand_lines.get(path).map(|lines| kept_lines::lost(lines, now));
             let kind = match &lost {

@@ -30,7 +30,9 @@ impl Change {
             None => {}
         }
 
-        let Some(Goal::MustPass(goal)) = job.tests.as_mut().and_then(|order| order.goal.as_mut()) else { return Ok(()) };
+        let Some(Goal::MustPass(goal)) = job.tests.as_mut().and_then(|order| order.goal.as_mut()) else {
+            return Ok(());
+        };
         if step.checks_whole_app() {
             goal.required_files = self.old.own_tests(stack);
             job.tests.iter_mut().for_each(|order| order.files.extend(self.old.own_tests(stack)));
@@ -50,7 +52,8 @@ impl Change {
         *base = self.old.source.filtered(|other| other == path).overlaid(base);
 
         let is_first = attempt.needs().all(|(step, _)| step.kind != Kind::Examine);
-        let only_adds = old.outline.requirements().all(|was| plan.outline.requirements().any(|r| says_the_same(was, r)));
+        let only_adds =
+            old.outline.requirements().all(|was| plan.outline.requirements().any(|r| says_the_same(was, r)));
         job.kept_lines = match is_first && instructions.write_first && instructions.retirable.is_empty() && only_adds {
             true => meaningful(&text).map(str::to_owned).collect(),
             false => self.guarded_lines(plan, |other| other == path),

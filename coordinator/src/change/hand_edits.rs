@@ -29,7 +29,8 @@ pub fn lines_by_path<'a>(
             // History has lost Factory's version. All that is sure is that no model got these past the gate.
             None => stack.forbidden_in(path, line).next().is_some() || verdict::elision(line).is_some(),
         };
-        let theirs: IndexSet<&str> = earlier.iter().map(String::as_str).chain(meaningful(&text).filter(is_theirs)).collect();
+        let theirs: IndexSet<&str> =
+            earlier.iter().map(String::as_str).chain(meaningful(&text).filter(is_theirs)).collect();
         (!theirs.is_empty()).then(|| (path.clone(), theirs.into_iter().map(str::to_owned).collect()))
     };
     paths.filter_map(lines).collect()

@@ -58,8 +58,10 @@ impl Change {
             let (_, own_stubs) = code_globs(&stack.manifest, slice)?;
             stubs.extend(rendered.paths().filter(|path| own_stubs.is_match(path)));
         }
-        let is_still_tested = |part: &str| part.split('.').next().is_some_and(|name| plan.outline.slice(name).is_some());
-        carried.extend(self.test_files(stack).filter(|(part, _)| is_still_tested(part)).map(|(_, path)| path.to_owned()));
+        let is_still_tested =
+            |part: &str| part.split('.').next().is_some_and(|name| plan.outline.slice(name).is_some());
+        carried
+            .extend(self.test_files(stack).filter(|(part, _)| is_still_tested(part)).map(|(_, path)| path.to_owned()));
 
         for path in BTreeSet::from_iter(rendered.paths().chain(head.paths())) {
             let (theirs, new, last_written) = (head.get(path), rendered.get(path), written.get(path).copied());
@@ -88,7 +90,10 @@ impl Change {
 
 fn three_way(original: Option<&[u8]>, theirs: &[u8], new: &[u8]) -> Result<Vec<u8>, String> {
     let Some(original) = original else {
-        return Err("History has no version of it by Factory to merge from. In a shallow clone, run `git fetch --unshallow`.".to_owned());
+        return Err(
+            "History has no version of it by Factory to merge from. In a shallow clone, run `git fetch --unshallow`."
+                .to_owned(),
+        );
     };
     MergeOptions::new().set_conflict_style(ConflictStyle::Merge).merge_bytes(original, theirs, new).map_err(|marked| {
         let marked = String::from_utf8_lossy(&marked);

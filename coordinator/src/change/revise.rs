@@ -56,7 +56,14 @@ pub async fn revise(services: &Services, attempt: &Attempt) -> anyhow::Result<Ou
         migrates => inputs.stack.manifest.migrations.is_some(),
         guide => inputs.stack.guide("planner-change"),
     };
-    let consultation = Consultation::new(Role::Planner, Some(&old), &[], "turn-change", values);
+    let consultation = Consultation {
+        role: Role::Planner,
+        plan: Some(&old),
+        focus: &[],
+        turn: "turn-change",
+        values,
+        screenshots: Vec::new(),
+    };
     let read = |reply: &str| revised(reply, &old, change, &inputs.demand, &inputs.stack.manifest);
     let plan = match consultation.until_read(services, attempt, read).await? {
         Ok(plan) => plan,
@@ -85,8 +92,19 @@ pub(super) fn revised(
     demand: &Demand,
     pack: &Manifest,
 ) -> Result<Plan, Vec<String>> {
-    let Reply { title, summary, assumptions, questions, outline, reasons, mut respecify, work, migration, drops, overrides } =
-        parse(reply).map_err(|problem| vec![problem])?;
+    let Reply {
+        title,
+        summary,
+        assumptions,
+        questions,
+        outline,
+        reasons,
+        mut respecify,
+        work,
+        migration,
+        drops,
+        overrides,
+    } = parse(reply).map_err(|problem| vec![problem])?;
     let mut outline = patch::apply(&old.outline, &outline.into()).map_err(|problem| vec![problem])?;
     pack.complete(&mut outline);
     outline.name = old.outline.name.clone();
@@ -100,8 +118,18 @@ pub(super) fn revised(
     }
 
     let (migrating_slice, data_step) = migration.map(|step| (step.slice, step.data_step)).unzip();
-    let revision =
-        Revision { title, summary, assumptions, questions, reasons, respecify, work, migrating_slice, drops, overrides };
+    let revision = Revision {
+        title,
+        summary,
+        assumptions,
+        questions,
+        reasons,
+        respecify,
+        work,
+        migrating_slice,
+        drops,
+        overrides,
+    };
     let mut plan = Plan { revision: Some(revision.clone()), ..with_old_contracts(outline, old) };
     change.append_migration(&mut plan, data_step);
     let mut problems = plan_problems(&plan, demand, pack);
@@ -148,11 +176,17 @@ fn revision_problems(revision: &Revision, plan: &Plan, change: &Change) -> Vec<S
     unless(!revision.summary.trim().is_empty(), "`summary` is missing".to_owned());
     for before in old.plan.outline.requirements() {
         let (id, is_as_it_was) = (&before.id, outline.requirements().any(|now| impact::says_the_same(before, now)));
-        unless(is_as_it_was || revision.reasons.contains_key(id), format!("{id} is changed or gone; say why in `reasons`"));
+        unless(
+            is_as_it_was || revision.reasons.contains_key(id),
+            format!("{id} is changed or gone; say why in `reasons`"),
+        );
     }
     let last = old.ledger.last_requirement;
     for new in outline.requirements().filter(|new| old.plan.outline.requirements().all(|before| before.id != new.id)) {
-        unless(new.number() > Some(last), format!("{} has been used before; number new ones from R{}", new.id, last + 1));
+        unless(
+            new.number() > Some(last),
+            format!("{} has been used before; number new ones from R{}", new.id, last + 1),
+        );
     }
     for id in revision.respecify.keys() {
         unless(plan.owner_of(id).is_some(), format!("`respecify`: there is no operation or page {id}"));
@@ -194,7 +228,14 @@ pub async fn respecify(services: &Services, attempt: &Attempt) -> anyhow::Result
     let (role, key) = if slice.pages.is_empty() { (Role::Architect, "contracts") } else { (Role::Designer, "screens") };
     let focus = [slice.name.as_str()];
     let values = context! { slice => slice.name, ids, change => attempt.change()?.briefing(&plan, &focus) };
-    let consultation = Consultation::new(role, Some(&plan), &focus, "turn-respecify", values);
+    let consultation = Consultation {
+        role,
+        plan: Some(&plan),
+        focus: &focus,
+        turn: "turn-respecify",
+        values,
+        screenshots: Vec::new(),
+    };
 
     let read = |reply: &str| {
         let written: IndexMap<String, Value> = parse(reply).map_err(|problem| vec![problem])?;
@@ -204,7 +245,7 @@ pub async fn respecify(services: &Services, attempt: &Attempt) -> anyhow::Result
         let mut whole = serde_json::json!(plan);
         written.into_iter().for_each(|(id, contract)| whole[key][&slice.name][id] = contract);
         let amended: Plan = serde_path_to_error::deserialize(&whole).map_err(|error| vec![error.to_string()])?;
-        let problems = planner::contract_problems(&amended, slice, &inputs.stack.manifest);
+        let problems = planner::slice_problems(&amended, slice, &inputs.stack.manifest);
         if problems.is_empty() { Ok(whole[key][&slice.name].take()) } else { Err(problems) }
     };
     Ok(match consultation.until_read(services, attempt, read).await? {

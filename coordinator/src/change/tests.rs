@@ -14,6 +14,12 @@ fn notes() -> Plan {
     serde_json::from_str(include_str!("../../../tests/fixtures/notes/plan.json")).unwrap()
 }
 
+fn demand() -> Demand {
+    let demand =
+        json!({"prd": PRD, "is_brief": false, "taste": "", "stack_is_named": true, "input_digest": Digest::of("")});
+    serde_json::from_value(demand).unwrap()
+}
+
 fn stack() -> Stack {
     Stack::built_in("elysia-mongo").unwrap()
 }
@@ -33,7 +39,7 @@ fn change_to(edited: impl FnOnce(&mut Tree)) -> Change {
 
 fn revised(change: &Change, mut reply: Value) -> Result<Plan, String> {
     (reply["title"], reply["summary"]) = (json!("Rework notes: now!"), json!("It is reworked."));
-    revise::revised(&reply.to_string(), &notes(), change, &Demand::of(PRD), &stack().manifest).map_err(|all| all.join("\n"))
+    revise::revised(&reply.to_string(), &notes(), change, &demand(), &stack().manifest).map_err(|all| all.join("\n"))
 }
 
 fn impacts(plan: &Plan) -> Vec<Option<Impact>> {
@@ -55,7 +61,8 @@ fn a_change_touches_only_the_slices_that_it_names() {
     assert_eq!(impacts(&revised(&change, json!({})).unwrap()), [stays, stays]);
 
     // A list is merged by name as an object is, so what it leaves out stays.
-    let slices = json!([{"name": "notes", "requirements": [{"id": "R7", "lines": "7", "text": "Titles are trimmed."}]}]);
+    let slices =
+        json!([{"name": "notes", "requirements": [{"id": "R7", "lines": "7", "text": "Titles are trimmed."}]}]);
     let plan = revised(&change, json!({"outline": {"slices": slices}})).unwrap();
     assert_eq!(impacts(&plan), [stays, Some(Impact { contract: false, tests: true, code: Code::Changes })]);
     assert_eq!((plan.outline.requirements().count(), plan.migrations.len()), (6, 0));
@@ -74,7 +81,10 @@ fn a_change_may_not_lose_anything_in_silence() {
         (requirements(json!({"R4": {"text": "Any order."}})), "R4 is changed or gone"),
         (requirements(json!({"R6": {"lines": "1", "text": "New."}})), "R6 has been used before"),
         (note("{id: uuid, ownerId: uuid, title: string, createdAt: datetime}"), "deletes the data of Note.text"),
-        (note("{id: uuid, ownerId: uuid, title: string, text: string, size: integer, createdAt: datetime}"), "give a `migration`"),
+        (
+            note("{id: uuid, ownerId: uuid, title: string, text: string, size: integer, createdAt: datetime}"),
+            "give a `migration`",
+        ),
         (json!({"outline": {"schemas": {"Note": null}}}), "Note is not in the outline's `schemas`"),
         (json!({"respecify": {"archiveNote": "…"}}), "there is no operation or page archiveNote"),
     ] {

@@ -82,7 +82,7 @@ fn proven(job: &Job, evidence: &Evidence) -> String {
         }
     }
     parts.extend(job.command(tools::UPGRADE).map(|_| "upgraded from the last version's data".to_owned()));
-    parts.extend(upgrade::unproven(job, evidence).map(str::to_owned));
+    parts.extend(upgrade::unproven(&job.stack.manifest, evidence).map(str::to_owned));
     parts.join("; ")
 }
 

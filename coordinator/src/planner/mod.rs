@@ -11,7 +11,7 @@ mod spec_checks;
 mod tests;
 
 use anyhow::Context;
-use factory_common::plan::{Contract, Outline, Plan, Screens, Side};
+use factory_common::plan::{Contract, Outline, Plan, Screens, Side, Slice};
 use factory_common::stack::{Manifest, Stack};
 use minijinja::context;
 pub use outline_checks::names_endpoints;
@@ -57,11 +57,7 @@ pub async fn outline(services: &Services, attempt: &Attempt) -> anyhow::Result<O
     };
     outline.name = inputs.demand.name.clone().unwrap_or(outline.name);
 
-    let node = |slice| {
-        let depends_on = outline.dependencies(slice).into_iter().map(str::to_owned).collect();
-        SliceNode { name: slice.name.clone(), depends_on }
-    };
-    let slices: Vec<SliceNode> = outline.slices_in_order().unwrap_or_default().into_iter().map(node).collect();
+    let slices = SliceNode::all(&outline);
     let names: Vec<&str> = slices.iter().map(|slice| slice.name.as_str()).collect();
     let (all, left_out) = (outline.requirements().count(), outline.left_out.len());
     let untestable = outline.requirements().filter(|requirement| requirement.untestable).count();
@@ -98,14 +94,15 @@ pub async fn contract(services: &Services, attempt: &Attempt) -> anyhow::Result<
 
 /// Everything that is wrong with a whole plan.
 pub fn problems(plan: &Plan, demand: &Demand, stack: &Manifest) -> Vec<String> {
-    let (outline, mut all) = (&plan.outline, outline_checks::check(&plan.outline, demand, stack));
-    for slice in &outline.slices {
-        all.extend(
-            plan.contracts.get(&slice.name).into_iter().flat_map(|own| contract_checks::check(own, slice, outline)),
-        );
-        all.extend(
-            plan.screens.get(&slice.name).into_iter().flat_map(|own| page_checks::screens(own, slice, outline, stack)),
-        );
-    }
+    let mut all = outline_checks::check(&plan.outline, demand, stack);
+    all.extend(plan.outline.slices.iter().flat_map(|slice| slice_problems(plan, slice, stack)));
     all
+}
+
+/// What is wrong with a slice's contract, if it has one yet.
+pub fn slice_problems(plan: &Plan, slice: &Slice, stack: &Manifest) -> Vec<String> {
+    let (outline, name) = (&plan.outline, &slice.name);
+    let operations = plan.contracts.get(name).into_iter().flat_map(|own| contract_checks::check(own, slice, outline));
+    let pages = plan.screens.get(name).into_iter().flat_map(|own| page_checks::screens(own, slice, outline, stack));
+    operations.chain(pages).collect()
 }

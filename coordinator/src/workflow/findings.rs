@@ -112,7 +112,10 @@ pub fn track(run: &Run) -> Vec<Tracked> {
             match twin {
                 Some(twin) => merge(twin, finding),
                 None => all.push(Tracked {
-                    finding: Finding { id: format!("F{}", run.record.earlier_findings as usize + all.len() + 1), ..finding.clone() },
+                    finding: Finding {
+                        id: format!("F{}", run.record.earlier_findings as usize + all.len() + 1),
+                        ..finding.clone()
+                    },
                     progress: Progress::Open,
                 }),
             }

@@ -61,9 +61,13 @@ pub fn rework(situation: &Situation<'_>, wave: &mut Wave<'_>) {
             (Kind::Repair, others.chain(accusers(situation, name)).collect())
         } else {
             let below = situation.below(name);
-            let code = below.iter().filter_map(|other| planned.get(other.name()).cloned().or(other.code.map(Task::name)));
+            let code =
+                below.iter().filter_map(|other| planned.get(other.name()).cloned().or(other.code.map(Task::name)));
             let beside = situation.bystanders(&Vec::from_iter(below.iter().map(|other| other.name()).chain([name])));
-            (Kind::Verify, [freeze.clone()].into_iter().chain(code).chain(beside.into_iter().map(Task::name)).collect::<Vec<_>>())
+            (
+                Kind::Verify,
+                [freeze.clone()].into_iter().chain(code).chain(beside.into_iter().map(Task::name)).collect::<Vec<_>>(),
+            )
         };
         needs.extend(tests);
         if standing.code.is_none_or(|task| task.is(Kind::Keep) && standing.slice.code() == Code::Changes) {

@@ -171,7 +171,8 @@ impl<'a> Situation<'a> {
             |task: &&Task| task.is(Kind::Review) && task.step.subject == lens && task.instructions.findings.is_empty();
         let mut read =
             self.tasks().filter(is_first_reading).filter(|task| task.is_accepted()).flat_map(|task| &task.needs);
-        self.slice(slice).is_some_and(Standing::is_as_it_was) || read.any(|name| self.run.graph.get(name).is_some_and(|code| code.step.code_of() == Some(slice)))
+        self.slice(slice).is_some_and(Standing::is_as_it_was)
+            || read.any(|name| self.run.graph.get(name).is_some_and(|code| code.step.code_of() == Some(slice)))
     }
 
     /// A failure after which nothing else is worth trying.

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::{env, io};
 
 use factory_common::records::LEDGER;
+
+use crate::git::{as_user, output_of};
 
 /// Paths are relative to the folder. A submodule or another repository is one entry.
 pub struct Listing {
@@ -45,14 +46,6 @@ impl Listing {
     }
 }
 
-/// The user's own ignore rules apply. A hook's `GIT_DIR` does not, nor may the repository name a program to run.
 fn git(folder: &Path, arguments: &[&str]) -> io::Result<Vec<u8>> {
-    let settings = env::vars_os().filter(|(name, _)| !name.as_bytes().starts_with(b"GIT_"));
-    let mut command = Command::new("git");
-    command.args(["-c", "core.fsmonitor="]).args(arguments).current_dir(folder).env_clear().envs(settings);
-    let output = command.output()?;
-    match output.status.success() {
-        true => Ok(output.stdout),
-        false => Err(io::Error::other(format!("git says: {}", String::from_utf8_lossy(&output.stderr)))),
-    }
+    output_of(&mut as_user(folder, arguments), &[])
 }
