@@ -66,11 +66,12 @@ pub fn clone_and_spoil_the_todo_api(bench: &Bench) {
 
 #[test]
 fn each_packs_workflow_installs_the_tools_that_its_sandbox_has() {
+    let pin = Regex::new(r"\w+(@|==)[\d.]+").unwrap();
     for name in Stack::built_in_names() {
         let pack = Stack::built_in(&name).unwrap().files;
         let steps: String = pack.filtered(|path| path.contains("ci")).texts().map(|(_, text)| text).collect();
         let dockerfile = pack.text("Dockerfile").unwrap();
-        let pins: Vec<_> = Regex::new(r"\w+(@|==)[\d.]+").unwrap().find_iter(&dockerfile).collect();
+        let pins: Vec<_> = pin.find_iter(&dockerfile).collect();
         assert!(!pins.is_empty());
         pins.iter().for_each(|pin| assert_has(&steps, &format!(" {}\n", pin.as_str())));
     }
