@@ -60,6 +60,8 @@ impl Branch {
     pub fn continued(&self, mut ledger: Ledger, change: &Change) -> Ledger {
         let old = &change.old.ledger;
         ledger.frozen_tests.retain(|path, _| self.written.get(path).is_some() || old.frozen_tests.contains_key(path));
+        let unseen = old.frozen_tests.iter().filter(|(path, _)| change.about.withheld.contains(path));
+        ledger.frozen_tests.extend(unseen.map(|(path, digest)| (path.clone(), *digest)));
         let surviving = change.about.hand_lines.iter().map(|(path, lines)| {
             (path.clone(), kept_lines::surviving(lines, &self.source.filtered(|other| other == path)))
         });

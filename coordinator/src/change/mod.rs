@@ -70,7 +70,8 @@ impl Change {
         if old.ledger.stack != stack.manifest.name {
             return Err(refuse(format!("it was built with {}, not {}", old.ledger.stack, stack.manifest.name)));
         }
-        let edited = old.edited_tests().join(", ");
+        let was_sent = |path: &&str| !withheld.iter().any(|other| other == path);
+        let edited = Vec::from_iter(old.edited_tests().into_iter().filter(was_sent)).join(", ");
         if !edited.is_empty() {
             return Err(refuse(format!(
                 "frozen tests were edited ({edited}); restore them, or accept the edits with `factoryctl verify --refreeze`"
