@@ -14,18 +14,26 @@ fn bad_input_is_refused_in_one_line_with_nothing_spent_or_touched() {
     bench.write("binary.md", b"\x89PNG\r\n\x1a\n\0\0");
     bench.write("huge.md", "word ".repeat(420_000));
     bench.write("long.md", "word ".repeat(400_000));
+    bench.write("slides/a.key", "?");
+    bench.write("old.doc", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1");
+    bench.write("cut.docx", b"PK\x03\x04\x14\0");
+    bench.write("cut.pdf", "%PDF-1.7\n1 0 obj\n<<");
     bench.write("mine/notes.txt", "precious");
     let closed = format!("http://{}/v1", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
     let no_engine = format!("unix://{}", bench.path("no.sock").display());
 
     let model = "--model openai:scripted";
-    let cases: [(&str, Settings<'_>, i32, &str); 20] = [
+    let cases: [(&str, Settings<'_>, i32, &str); 24] = [
         (&format!("{model} --prd absent.md"), &[], 2, "absent.md cannot be read"),
-        (&format!("{model} --prd mine"), &[], 2, "mine cannot be read"),
+        (&format!("{model} --prd slides"), &[], 2, "has no text that can be read (files of other kinds: a.key)"),
+        (&format!("{model} --prd old.doc"), &[], 2, "save it as a plain .docx or PDF"),
+        (&format!("{model} --prd cut.docx"), &[], 2, "cut.docx is damaged"),
+        (&format!("{model} --prd cut.pdf"), &[], 2, "cut.pdf is damaged"),
+        (&format!("{model} --prd -"), &[], 2, "the PRD is empty"),
         (&format!("{model} --prd empty.md"), &[], 2, "the PRD is empty"),
         (&format!("{model} --prd binary.md"), &[], 2, "is binary"),
         (&format!("{model} --prd huge.md"), &[], 2, "over the limit of 2 MB"),
-        (&format!("{model} --prd /dev/zero"), &[], 2, "over the limit of 2 MB"),
+        (&format!("{model} --prd /dev/zero"), &[], 2, "over the limit of 50 MB"),
         (&format!("{model} --prd long.md"), &[], 2, "too long for openai:scripted"),
         (&format!("{model} --prd prd.md -o mine"), &[], 2, "already holds files"),
         (&format!("{model} --prd prd.md -o mine/notes.txt"), &[], 2, "cannot write to"),
