@@ -6,6 +6,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut builder = tonic_prost_build::configure()
         .btree_map(".")
         .field_attribute("RunSummary.state", r#"#[serde(with = "crate::wire::run_state_name")]"#)
+        .field_attribute("RunSummary.ignored", r#"#[serde(default, skip_serializing_if = "Vec::is_empty")]"#)
         .field_attribute("TestResult.status", r#"#[serde(with = "crate::wire::test_status_name")]"#)
         .enum_attribute("Scope", r#"#[derive(serde::Deserialize)] #[serde(rename_all = "lowercase")]"#)
         .message_attribute("TestId", "#[derive(PartialOrd, Ord)]");

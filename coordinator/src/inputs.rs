@@ -6,6 +6,7 @@ use factory_common::{Digest, Tree};
 use serde::{Deserialize, Serialize};
 
 use crate::gateway::{Ladders, Recording};
+use crate::mockups::Mockups;
 use crate::prompts::{Prompts, Role};
 use crate::store::Blobs;
 
@@ -29,6 +30,8 @@ pub struct Demand {
     pub stack_is_named: bool,
     /// What a recording of this run answers; see [`Recording`].
     pub input_digest: Digest,
+    #[serde(default)]
+    pub mockups: Mockups,
 }
 
 /// Where replies come from.

@@ -15,6 +15,7 @@ mod in_house;
 mod inputs;
 mod jobs;
 mod metrics;
+mod mockups;
 mod planner;
 mod private_redis;
 mod prompts;

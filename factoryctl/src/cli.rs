@@ -104,8 +104,8 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Order {
-    /// The requirements, as Markdown or plain text of at most 2 MB
-    #[arg(long, value_name = "FILE", required_unless_present = "brief")]
+    /// The requirements, as Markdown, text, .docx, PDF, HTML, a folder or a zip, or - for standard input
+    #[arg(long, value_name = "PATH", required_unless_present = "brief")]
     pub prd: Option<PathBuf>,
     /// A sentence or two instead, which the planner expands into a product
     #[arg(long, value_name = "TEXT", conflicts_with = "prd")]

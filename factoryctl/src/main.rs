@@ -10,6 +10,7 @@ mod git;
 mod hosting;
 mod local;
 mod manage;
+mod prd;
 mod preview;
 mod request;
 mod show;

@@ -70,10 +70,13 @@ pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
         }
         name => (None, name),
     };
+    let prd = order.prd.as_deref().map(crate::prd::read).transpose()?.unwrap_or_default();
     let submission = Submission {
         id: uuid::Uuid::new_v4().simple().to_string()[..12].to_owned(),
         is_brief: order.brief.is_some(),
-        prd: order.prd.map_or(Ok(order.brief.unwrap_or_default()), |path| read_text("the PRD", &path))?,
+        prd: order.brief.unwrap_or(prd.text),
+        mockups: Some((&prd.mockups).into()),
+        ignored: prd.ignored,
         name: order.name.clone(),
         stack: built_in,
         own_stack,

@@ -30,6 +30,7 @@ pub fn opening(run: &RunSummary) {
     say(&printable(&format!("{verb} {}: {}", run.id, run.name)));
     say(&printable(&format!("Stack: {}, because {}", run.stack, run.stack_reason)));
     say(&printable(&source(run)));
+    run.ignored.iter().for_each(|line| say(&printable(&format!("Ignored {line}"))));
 }
 
 fn source(run: &RunSummary) -> String {

@@ -15,6 +15,7 @@ mod limits;
 mod observing;
 mod own_stack;
 mod pages;
+mod prds;
 mod review;
 mod sandbox;
 mod stacks;

@@ -16,6 +16,7 @@ use stack_choice::Wanted;
 use crate::Services;
 use crate::gateway::{self, Ladders, Recording};
 use crate::inputs::{Demand, Inputs, Source};
+use crate::mockups::{Mockups, Submitted};
 use crate::prompts::{Prompts, Role};
 use crate::schedule::{Limits, Record};
 
@@ -25,8 +26,22 @@ const MAX_BRIEF_CHARS: usize = 4_000;
 
 pub async fn admit(submission: Submission, services: &Services) -> Result<Record, Fatal> {
     let Services { providers, store, .. } = services;
-    let Submission { id, prd, is_brief, name, stack, own_stack, ui, taste, models, prompts, replay, limits } =
-        submission;
+    let Submission {
+        id,
+        prd,
+        is_brief,
+        name,
+        stack,
+        own_stack,
+        ui,
+        taste,
+        models,
+        prompts,
+        replay,
+        limits,
+        mockups,
+        ignored,
+    } = submission;
     if id.len() != 12 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Err(Fatal::bad_input("a run's id must be twelve hexadecimal digits"));
     }
@@ -48,6 +63,7 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
             "the brief is over {MAX_BRIEF_CHARS} characters; pass it as a file, with --prd"
         )));
     }
+    let pictures = Submitted::check(mockups)?;
     let own_taste = taste.map(|taste| normalised("the taste file", &taste)).transpose()?;
     let taste = own_taste.clone().unwrap_or_else(|| DEFAULT_TASTE.to_owned());
     let named = named_stack(stack, own_stack)?;
@@ -72,8 +88,14 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
 
     let title = prd.lines().map(|line| line.trim_matches(['#', '*', ' '])).find(|line| !line.is_empty());
     let title = name.clone().unwrap_or_else(|| printable(title.unwrap_or_default()).chars().take(80).collect());
-    let inputs =
-        Inputs { demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest }, stack, prompts, source };
+    let ignored = pictures.ignored(ignored, &source, stack.manifest.pages.is_some());
+    let mockups = Mockups::default();
+    let mut inputs = Inputs {
+        demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest, mockups },
+        stack,
+        prompts,
+        source,
+    };
     if let Source::Models(ladders) = &inputs.source {
         let first = inputs.prompts(
             Role::Planner,
@@ -88,13 +110,14 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
             return Err(Fatal::BadInput(format!("the PRD is too long for {model}: {why}")));
         }
     }
+    inputs.demand.mockups = pictures.save(&store.blobs(&id)).await?;
     let stored = inputs.save(&store.blobs(&id)).await.map_err(Fatal::unavailable)?;
     // The root ends at once, so that a run is a whole trace while it goes, and after any restart.
     let root = Span::root("run");
     root.set("factory.run", id.clone()).set("factory.stack", inputs.stack.manifest.name.clone());
     let record = Record { span: root.id(), ..Record::new(id, stored, limits, Timestamp::now()) };
     let (stack, replay) = (inputs.stack.manifest.name.clone(), matches!(inputs.source, Source::Replay(_)));
-    Ok(Record { name: title, stack, stack_reason, model, replay, ..record })
+    Ok(Record { name: title, stack, stack_reason, ignored, model, replay, ..record })
 }
 
 fn named_stack(name: Option<String>, own: Option<wire::Tree>) -> Result<Option<Stack>, Fatal> {

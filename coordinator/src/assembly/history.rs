@@ -42,6 +42,7 @@ impl History {
         let in_final_tree = situation.layers();
         let mut records = Tree::default();
         records.add(records::PRD, &inputs.demand.prd)?;
+        inputs.demand.mockups.add_to(&mut records, blobs).await?;
         records.add(records::TASTE, &inputs.demand.taste)?;
         history.commits.push(Commit { message: "Add the requirements".to_owned(), tree: records.clone() });
 

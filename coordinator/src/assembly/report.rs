@@ -91,7 +91,8 @@ impl<'a> Report<'a> {
 
     /// The report, and for an app that is not verified a warning where nobody can miss it.
     pub fn files(&self, head: &Tree) -> anyhow::Result<Tree> {
-        let (environment, mut files) = (template_environment(), Tree::default());
+        let (mut environment, mut files) = (template_environment(), Tree::default());
+        environment.add_template("ignored.md", include_str!("../../templates/ignored.md"))?;
         files.add(
             format!("{RECORDS}/report.md"),
             environment.render_str(include_str!("../../templates/report.md"), self)?,

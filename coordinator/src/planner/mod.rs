@@ -34,7 +34,8 @@ struct Objection {
 
 pub async fn outline(services: &Services, attempt: &Attempt) -> anyhow::Result<Outcome> {
     let (inputs, pack) = (&attempt.inputs, &attempt.inputs.stack.manifest);
-    let (values, screenshots) = (context! { slice => () }, Vec::new());
+    let values = context! { slice => () };
+    let screenshots = inputs.demand.mockups.shown_to(Role::Planner, &attempt.blobs).await?;
     let consultation =
         Consultation { role: Role::Planner, plan: None, focus: &[], turn: "turn-plan", values, screenshots };
     let completed = |outline: &Outline| {
@@ -75,7 +76,8 @@ pub async fn contract(services: &Services, attempt: &Attempt) -> anyhow::Result<
     let slice = plan.outline.slice(&attempt.step().subject).context("the outline has no such slice")?;
     let (pack, role) =
         (&attempt.inputs.stack.manifest, if slice.side() == Side::Api { Role::Architect } else { Role::Designer });
-    let (focus, values, screenshots) = (&[slice.name.as_str()], context! { slice }, Vec::new());
+    let (focus, values) = (&[slice.name.as_str()], context! { slice });
+    let screenshots = attempt.inputs.demand.mockups.shown_to(role, &attempt.blobs).await?;
     let consultation = Consultation { role, plan: Some(&plan), focus, turn: "turn-plan", values, screenshots };
     let written = match slice.side() {
         Side::Api => {

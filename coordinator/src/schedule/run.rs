@@ -28,6 +28,9 @@ pub struct Record {
     pub name: String,
     pub stack: String,
     pub stack_reason: String,
+    /// What of the PRD no model gets.
+    #[serde(default)]
+    pub ignored: Vec<String>,
     pub model: String,
     pub replay: bool,
     /// The blob that holds everything the run reads.
@@ -69,6 +72,7 @@ impl Record {
             name: String::new(),
             stack: String::new(),
             stack_reason: String::new(),
+            ignored: Vec::new(),
             model: String::new(),
             replay: false,
             inputs,
@@ -118,6 +122,7 @@ impl Run {
             updated_at: format!("{:.3}", record.updated_at),
             stack: record.stack.clone(),
             stack_reason: record.stack_reason.clone(),
+            ignored: record.ignored.clone(),
             model: record.model.clone(),
             replay: record.replay,
             tasks_accepted: self.graph.accepted() as u32,
