@@ -16,7 +16,7 @@ static REDIRECT: LazyLock<Regex> = pattern!(r"^https://www\.google\.com/url\?q=(
 
 pub struct Link {
     pub target: String,
-    /// Where the target is written, unless it is written with escapes.
+    /// Where the target is written, if it can be replaced.
     pub place: Option<Range<usize>>,
     pub is_picture: bool,
 }
@@ -52,7 +52,11 @@ pub fn find(markdown: &str) -> Vec<Link> {
                 let start = ["](", "](<", ": ", ": <", ":"].iter().find_map(|before| {
                     written.rfind(&format!("{before}{dest_url}")).map(|at| span.start + at + before.len())
                 });
-                let place = start.map(|start| start..start + dest_url.len());
+                let with_escapes = || {
+                    let opening = written.rfind("](").filter(|_| link_type == LinkType::Inline)?;
+                    Some(span.start + opening + 2..span.end - 1)
+                };
+                let place = start.map(|start| start..start + dest_url.len()).or_else(with_escapes);
                 links.push(Link { target: dest_url.into_string(), place, is_picture });
             }
             Event::Html(_) | Event::InlineHtml(_) => {

@@ -10,15 +10,14 @@ use crate::convert::Page;
 pub fn convert(bytes: &[u8]) -> Result<Page, Refusal> {
     let markdown = MarkdownOptions { include_page_numbers: true, include_images: true, ..MarkdownOptions::default() };
     let pdf = pdf_inspector::process_pdf_mem_with_options(bytes, PdfOptions::new().markdown(markdown));
-    let pdf = pdf.map_err(|error| match error {
-        PdfError::Encrypted => Refusal::Encrypted,
-        other => Refusal::damaged(other),
-    })?;
+    let pdf = pdf.map_err(refusal)?;
+    // The library gives up on a file whose sampled pages are all scans, though others may have text.
+    let marked = pdf.markdown.map_or_else(|| page_by_page(bytes), Ok)?;
 
     // Page marks are taken out, so that text that moves to another page is unchanged.
     let (mut page, mut number) = (Page::default(), 1);
     let (mut blank, mut pictured): (BTreeSet<u32>, _) = ((1..=pdf.page_count).collect(), BTreeSet::new());
-    for line in pdf.markdown.unwrap_or_default().lines() {
+    for line in marked.lines() {
         if let Some(next) = line.strip_prefix("<!-- Page ").and_then(|rest| rest.strip_suffix(" -->")?.parse().ok()) {
             number = next;
         } else if line.starts_with("![Image: ") && line.ends_with("](image)") {
@@ -34,6 +33,18 @@ pub fn convert(bytes: &[u8]) -> Result<Page, Refusal> {
     page.left_out.extend(on_pages("scanned or empty pages", &blank));
     page.left_out.extend(on_pages("pictures on pages", &(&pictured - &blank)));
     Ok(page)
+}
+
+fn page_by_page(bytes: &[u8]) -> Result<String, Refusal> {
+    let pages = pdf_inspector::extract_pages_markdown_mem(bytes, None).map_err(refusal)?.pages;
+    Ok(pages.iter().map(|page| format!("<!-- Page {} -->\n{}\n\n", page.page + 1, page.markdown)).collect())
+}
+
+fn refusal(error: PdfError) -> Refusal {
+    match error {
+        PdfError::Encrypted => Refusal::Encrypted,
+        other => Refusal::damaged(other),
+    }
 }
 
 fn on_pages(what: &str, pages: &BTreeSet<u32>) -> Option<String> {
