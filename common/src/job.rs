@@ -1,8 +1,12 @@
 //! One attempt at a task, parsed: the tree to start from, what may change, and what must be proven.
 
+use std::collections::HashSet;
+
 use globset::GlobSet;
 
 use crate::stack::{Check, Stack, StackError, globs};
+use crate::tree::Modes;
+use crate::upgrade::Previous;
 use crate::wire::test_order::Goal;
 use crate::{Tree, wire};
 
@@ -22,33 +26,60 @@ pub mod tools {
     pub const CONDUCT: &str = "conduct";
     pub const RESTART: &str = "restart";
     pub const TESTS_AFTER_RESTART: &str = "tests-after-restart";
+    /// The upgrade trial: the old version starts, is tested and has its rows read; then the new one takes over.
+    pub const OLD_START: &str = "old-start";
+    pub const OLD_TESTS: &str = "old-tests";
+    pub const OLD_ROWS: &str = "old-rows";
+    pub const UPGRADE: &str = "upgrade";
+    pub const TESTS_AFTER_UPGRADE: &str = "tests-after-upgrade";
     pub const ALL: [&str; 8] = [DEPENDENCIES, START, BUILD, SERVE, TESTS, CONDUCT, RESTART, TESTS_AFTER_RESTART];
+    pub const OF_UPGRADE: [&str; 5] = [OLD_START, OLD_TESTS, OLD_ROWS, UPGRADE, TESTS_AFTER_UPGRADE];
 }
 
+#[derive(Clone)]
 pub struct Job {
     pub run: String,
     pub task: String,
     pub attempt: String,
     pub stack: Stack,
     pub base: Tree,
+    /// Empty unless the base was read from a folder on this machine.
+    pub modes: Modes,
     pub tiers: Vec<u32>,
     pub disputable: Option<wire::Disputable>,
     pub write_first: bool,
     pub tests: Option<wire::TestOrder>,
+    pub previous: Option<Previous>,
     pub fresh: bool,
     pub scope: wire::Scope,
     /// The span that its work is traced under.
     pub span: String,
     pub owned: Vec<String>,
+    pub kept_lines: Vec<String>,
+    excused: Vec<String>,
     owned_set: GlobSet,
     frozen: Vec<String>,
 }
 
 impl Job {
-    pub fn parse(attempt: String, job: wire::Job) -> Result<Self, StackError> {
-        let scope = job.scope();
+    pub fn parse(attempt: String, mut job: wire::Job) -> Result<Self, StackError> {
+        let (scope, previous) = (job.scope(), job.previous.take().map(Previous::try_from).transpose()?);
         let wire::Job {
-            run, task, stack, base, owned, frozen, tiers, write_first, tests, fresh, disputable, span, ..
+            run,
+            task,
+            stack,
+            base,
+            owned,
+            frozen,
+            tiers,
+            write_first,
+            tests,
+            fresh,
+            disputable,
+            span,
+            kept_lines,
+            excused,
+            ..
         } = job;
         let (stack, base, owned_set) = (Stack::new(stack.try_into()?)?, base.try_into()?, globs(&owned)?);
         Ok(Self {
@@ -57,14 +88,18 @@ impl Job {
             attempt,
             stack,
             base,
+            modes: Modes::default(),
             tiers,
             disputable,
             write_first,
             tests,
+            previous,
             fresh,
             scope,
             span,
             owned,
+            kept_lines,
+            excused,
             owned_set,
             frozen,
         })
@@ -72,6 +107,19 @@ impl Job {
 
     pub fn owns(&self, path: &str) -> bool {
         self.owned_set.is_match(path) && !self.frozen.iter().any(|frozen| frozen == path)
+    }
+
+    /// What a model wrote of a source file. The rules on what it may write do not bind a person.
+    pub fn without_kept_lines(&self, source: &str) -> String {
+        let kept: HashSet<&str> = self.kept_lines.iter().map(String::as_str).collect();
+        source.split_inclusive('\n').filter(|line| !kept.contains(line.trim())).collect()
+    }
+
+    /// Whether a check's log points only at files that another job is to mend.
+    pub fn excuses(&self, log: &str, files: &Tree) -> bool {
+        // A tool that runs in a subfolder leaves that folder out.
+        let names = |path: &str| log.contains(path.split_once('/').map_or(path, |(_, rest)| rest));
+        self.excused.iter().any(|start| names(start)) && !files.paths().any(names)
     }
 
     /// The files that match `owned` and yet may not change.
@@ -124,6 +172,7 @@ impl Job {
             (tools::CONDUCT, Some(_)) => "",
             (tools::RESTART, _) if self.restarts() => &manifest.api.as_ref()?.start,
             (tools::TESTS_AFTER_RESTART, _) if self.restarts() => &manifest.tests.run,
+            _ if tools::OF_UPGRADE.contains(&tool) => self.upgrade_command(tool)?,
             _ => &self.checks().find(|check| check.name == tool)?.run,
         })
     }

@@ -23,6 +23,9 @@ async fn cluster(shared: &Shared) -> Result<Option<Client>, Fatal> {
 }
 
 pub async fn connect(shared: &Shared) -> Result<Client, Fatal> {
+    if shared.model_program.is_some() {
+        return Err(Fatal::bad_input("--command is for local runs; on a cluster, only its operator names a program"));
+    }
     Client::connect(&Access::find(shared.coordinator.as_deref(), Holder::User)?).await
 }
 
@@ -153,10 +156,12 @@ pub async fn cancel(id: &str, shared: &Shared) -> Result<ExitCode, Fatal> {
 }
 
 pub async fn fetch(id: &str, mut destination: Destination, shared: &Shared) -> Result<ExitCode, Fatal> {
-    destination.check()?;
     with_run(id, shared, async |run| {
         let status = run.status().await?;
-        destination.deliver(&mut run.client, &run.id).await?;
+        let summary = status.run.clone().unwrap_or_default();
+        destination.is_change = summary.is_change;
+        destination.check()?;
+        destination.deliver(&mut run.client, &summary.id).await?;
         show::result(shared, &status, &destination);
         Ok(())
     })

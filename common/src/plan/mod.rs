@@ -3,6 +3,7 @@
 
 mod amendment;
 mod contract;
+mod difference;
 mod endpoint;
 mod entity;
 mod migration;
@@ -10,18 +11,22 @@ mod notation;
 mod openapi;
 mod outline;
 mod page;
+mod revision;
 mod service;
 mod shape;
 mod spec;
+mod widening;
 
 pub use amendment::Amendment;
 pub use contract::{Contract, JSON, Operation};
+pub use difference::Altered;
 pub use endpoint::{Endpoint, route};
-pub use entity::{Entity, Grant};
+pub use entity::{Entity, Grant, Index};
 use indexmap::IndexMap;
-pub use migration::Migration;
+pub use migration::{Migration, Transition};
 pub use outline::{ErrorEnvelope, Guard, Outline, Requirement, Setting, Side, Slice};
 pub use page::{Element, Look, Page, Screen, Screens};
+pub use revision::Revision;
 use serde::{Deserialize, Serialize};
 pub use service::{Call, Key, Protocol, Service, Signature};
 pub use shape::{Field, Schemas, Shape};
@@ -39,11 +44,14 @@ pub struct Plan {
     /// Oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub migrations: Vec<Migration>,
+    /// The change that made this plan of the one before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Revision>,
 }
 
 impl Plan {
     pub fn of(outline: Outline) -> Self {
-        Self { outline, contracts: IndexMap::new(), screens: IndexMap::new(), migrations: Vec::new() }
+        Self { outline, contracts: IndexMap::new(), screens: IndexMap::new(), migrations: Vec::new(), revision: None }
     }
 
     /// Only these slices and the ones that they directly depend on, the latter without their requirements.

@@ -7,6 +7,7 @@ mod container;
 mod engine;
 mod images;
 mod log;
+mod modes;
 mod pool;
 mod registry;
 
@@ -148,6 +149,10 @@ impl Sandbox {
     /// Ends the app as a power cut would.
     pub async fn kill_app(&self) -> Result<(), SandboxError> {
         self.plumbing("killing the app", Command::new(User::App, "kill -9 -1; true"), &[]).await.map(drop)
+    }
+
+    pub async fn empty_folder(&self, user: User) -> Result<(), SandboxError> {
+        self.plumbing("removing files", Command::new(user, "find . -mindepth 1 -delete"), &[]).await.map(drop)
     }
 
     /// Unpacks a tree into a user's folder. The engine's own upload refuses a read-only root.
