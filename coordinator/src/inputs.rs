@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, StoredChange};
 use crate::gateway::{Ladders, Recording};
+use crate::mockups::Mockups;
 use crate::prompts::{Prompts, Role};
 use crate::store::Blobs;
 
@@ -33,6 +34,8 @@ pub struct Demand {
     pub stack_is_named: bool,
     /// What a recording of this run answers; see [`Recording`].
     pub input_digest: Digest,
+    #[serde(default)]
+    pub mockups: Mockups,
 }
 
 /// Where replies come from.

@@ -16,6 +16,7 @@ mod in_house;
 mod inputs;
 mod jobs;
 mod metrics;
+mod mockups;
 mod planner;
 mod private_redis;
 mod prompts;

@@ -11,6 +11,7 @@ mod git;
 mod hosting;
 mod local;
 mod manage;
+mod prd;
 mod preview;
 mod repository;
 mod request;

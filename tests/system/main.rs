@@ -18,6 +18,7 @@ mod migrations;
 mod observing;
 mod own_stack;
 mod pages;
+mod prds;
 mod review;
 mod sandbox;
 mod stacks;
