@@ -15,6 +15,7 @@ pub const LEDGER: &str = ".factory/app.json";
 pub const PLAN: &str = ".factory/plan.json";
 pub const PRD: &str = ".factory/prd.md";
 pub const TASTE: &str = ".factory/taste.md";
+pub const MOCKUPS: &str = ".factory/mockups";
 /// Holds Factory's own version of each file that it merged with a person's edits, for the next merge.
 pub const ORIGINALS: &str = ".factory/originals";
 /// These tell of the latest run alone. No command reads them.

@@ -74,7 +74,7 @@ impl Mockups {
     /// Puts them where the links in the saved PRD lead.
     pub async fn add_to(self, files: &mut Tree, blobs: &Blobs) -> anyhow::Result<()> {
         for (name, png) in self.load(blobs).await?.iter() {
-            files.add(format!("{}/mockups/{name}", records::FOLDER), png)?;
+            files.add(format!("{}/{name}", records::MOCKUPS), png)?;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! `change`: sends an app's HEAD, with what is asked of it, and gets back a branch.
 
 use std::fmt::Display;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -16,6 +17,7 @@ use serde_json::json;
 use crate::checkout::App;
 use crate::cli::{Means, Shared};
 use crate::delivery::Destination;
+use crate::prd::{self, Prd};
 use crate::repository::Repository;
 use crate::{build, request, show};
 
@@ -47,10 +49,10 @@ pub async fn change(order: ChangeOrder, shared: &Shared) -> Result<ExitCode, Fat
     let own_pack = stack.as_deref().is_some_and(Stack::is_folder);
     let (App { checkout: app, stack, .. }, mut sent) = read_head(&folder, stack)?;
 
-    let (old, prd_lines) = (app.prd(), app.ledger.prd_lines);
-    let (prd, prd_lines) = match prd {
-        Some(path) => {
-            let revised = normalised("the PRD", &request::read_text("the PRD", &path)?)?;
+    let (old, prd_lines, revised) = (app.prd(), app.ledger.prd_lines, prd.as_deref().map(prd::read).transpose()?);
+    let (prd, prd_lines) = match &revised {
+        Some(revised) => {
+            let revised = normalised("the PRD", &revised.text)?;
             let asked_in_words: String = old.split_inclusive('\n').skip(prd_lines).collect();
             (format!("{revised}{asked_in_words}"), revised.lines().count())
         }
@@ -59,7 +61,9 @@ pub async fn change(order: ChangeOrder, shared: &Shared) -> Result<ExitCode, Fat
             (format!("{old}\n## Change {}\n\n{words}", app.ledger.changes.len() + 1), prd_lines)
         }
     };
-    if prd == old {
+    let (Prd { mockups, ignored, .. }, saved) = (revised.unwrap_or_default(), folder.join(records::MOCKUPS));
+    let mockups = mockups.filtered(|name| fs::read(saved.join(name)).ok().as_deref() != mockups.get(name));
+    if prd == old && mockups.is_empty() {
         show::data(shared, &json!({"branch": null}), || {
             "The PRD is as it was, so there is nothing to change.".to_owned()
         });
@@ -74,6 +78,8 @@ pub async fn change(order: ChangeOrder, shared: &Shared) -> Result<ExitCode, Fat
         stack: (!own_pack).then(|| stack.manifest.name.clone()),
         own_stack: own_pack.then(|| (&stack.files).into()),
         taste: app.records.text(records::TASTE).map(String::from),
+        mockups: Some((&mockups).into()),
+        ignored,
         change: Some(sent),
         ..request::with_means(means)?
     };

@@ -19,6 +19,7 @@ acceptance("R3", "trims a title", async (api) => {
 });
 "#;
 
+type Answerer = Box<dyn Fn(&Call) -> Option<Reply> + Send + Sync>;
 type Script = fn(&Call) -> Option<String>;
 
 /// An app that is built, and a model that can be given a new script for each change.
@@ -28,7 +29,7 @@ struct Workshop {
 }
 
 impl Workshop {
-    fn open(bench_of: fn(Box<dyn Fn(&Call) -> Option<Reply> + Send + Sync>) -> Bench) -> Self {
+    fn open(bench_of: fn(Answerer) -> Bench) -> Self {
         let script = Arc::new(Mutex::new(((|_| None) as Script, 0)));
         let current = script.clone();
         let bench = bench_of(Box::new(move |call| (current.lock().unwrap().0)(call).map(Reply::Text)));

@@ -62,7 +62,7 @@ pub async fn revise(services: &Services, attempt: &Attempt) -> anyhow::Result<Ou
         focus: &[],
         turn: "turn-change",
         values,
-        screenshots: Vec::new(),
+        screenshots: inputs.demand.mockups.shown_to(Role::Planner, &attempt.blobs).await?,
     };
     let read = |reply: &str| revised(reply, &old, change, &inputs.demand, &inputs.stack.manifest);
     let plan = match consultation.until_read(services, attempt, read).await? {
@@ -234,7 +234,7 @@ pub async fn respecify(services: &Services, attempt: &Attempt) -> anyhow::Result
         focus: &focus,
         turn: "turn-respecify",
         values,
-        screenshots: Vec::new(),
+        screenshots: inputs.demand.mockups.shown_to(role, &attempt.blobs).await?,
     };
 
     let read = |reply: &str| {
