@@ -100,3 +100,34 @@ pub fn unproven<'a>(job: &'a Job, evidence: &'a Evidence) -> impl Iterator<Item 
     let skipped = results(job, evidence).filter(|test| test.status() == TestStatus::Skipped);
     skipped.map(|test| test.name.split_once("] ").map_or(&*test.name, |(_, words)| words))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stack::Stack;
+
+    #[test]
+    fn every_step_of_the_trial_must_be_there_and_green() {
+        let migrates = |stack: &Stack| stack.manifest.migrations.is_some();
+        let stack = Stack::built_in_names().iter().map(|name| Stack::built_in(name).unwrap()).find(migrates).unwrap();
+        let (stack, previous) = (Some((&stack.files).into()), Some(wire::Previous::default()));
+        let job = Job::parse(String::new(), wire::Job { stack, previous, ..Default::default() }).unwrap();
+        let tool = |name: &str| ToolResult { name: name.to_owned(), exit_code: Some(0), ..Default::default() };
+        let file = job.upgrade_tests()[0].clone();
+        let passed = TestResult { file, name: "keeps".into(), status: TestStatus::Passed.into(), ..Default::default() };
+        let green = Evidence { tools: tools::OF_UPGRADE.map(tool).into(), tests: vec![passed], ..Default::default() };
+        let verdict = |spoil: &dyn Fn(&mut Evidence)| {
+            let mut evidence = green.clone();
+            spoil(&mut evidence);
+            Failure::headline(&failures(&job, &evidence))
+        };
+        assert_eq!(verdict(&|_| {}), "");
+        assert_eq!(verdict(&|evidence| evidence.tools[1].exit_code = Some(1)), "");
+        assert!(verdict(&|evidence| evidence.tools.clear()).starts_with("check-missing: old-start"));
+        assert!(
+            verdict(&|evidence| evidence.tools[3].exit_code = Some(1)).starts_with("check-failed: upgrade: The app")
+        );
+        assert!(verdict(&|evidence| evidence.tests[0].set_status(TestStatus::Failed)).starts_with("test-failed"));
+        assert!(verdict(&|evidence| evidence.tests[0].set_status(TestStatus::Skipped)).starts_with("no-tests"));
+    }
+}

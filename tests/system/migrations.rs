@@ -1,17 +1,18 @@
 //! Migrations on real databases, tried on the data that the old version of a fixture writes.
 
-use std::collections::BTreeMap;
+use std::fs;
 
 use factory_common::job::{Job, tools};
 use factory_common::plan::{Migration, Plan};
 use factory_common::stack::Stack;
 use factory_common::wire::test_order::Goal;
 use factory_common::wire::{self, Evidence, MustPass, TestOrder};
-use factory_common::{Tree, upgrade};
+use factory_common::{Tree, WorkspacePath, upgrade};
 use factory_worker::{Engine, check_once};
 use serde_json::{Value, json};
 
-use crate::bench::{Fixture, assert_has, repository};
+use crate::bench::notes::{REPOSITORY, SERVICE};
+use crate::bench::{Bench, Fixture, assert_has, repository};
 
 /// A fixture at some point in its history.
 #[derive(Clone)]
@@ -43,7 +44,7 @@ impl Version {
     fn edited(mut self, path: &str, old: &str, new: &str) -> Self {
         let text = self.tree().text(path).unwrap().into_owned();
         assert_has(&text, old);
-        self.written.insert(factory_common::WorkspacePath::new(path).unwrap(), text.replace(old, new));
+        self.written.insert(WorkspacePath::new(path).unwrap(), text.replace(old, new));
         self
     }
 
@@ -62,7 +63,7 @@ impl Version {
         let own = self.written.paths().filter(|path| path.starts_with("tests/") && !path.contains("home"));
         TestOrder {
             files: own.map(str::to_owned).chain(["tests/probes.test.ts".to_owned()]).collect(),
-            env: BTreeMap::from_iter(self.plan.outline.test_settings()),
+            env: self.plan.outline.test_settings(),
             with_pages: false,
             goal: Some(Goal::MustPass(MustPass { instances: 2, ..MustPass::default() })),
         }
@@ -73,7 +74,7 @@ impl Version {
         let mut pack = self.stack.files.clone();
         let mut manifest: toml::Table = pack.text("stack.toml").unwrap().parse().unwrap();
         manifest["checks"] = Vec::<String>::new().into();
-        pack.insert(factory_common::WorkspacePath::new("stack.toml").unwrap(), manifest.to_string());
+        pack.insert(WorkspacePath::new("stack.toml").unwrap(), manifest.to_string());
         let previous = wire::Previous { files: Some((&old.tree()).into()), tests: Some(old.api_tests()) };
         wire::Job {
             stack: Some((&pack).into()),
@@ -109,13 +110,15 @@ async fn assert_upgrades(job: wire::Job, kept: &str, unproven: &[&str]) -> Evide
     evidence
 }
 
-/// The old version has a data step of its own behind it, and an entity that no test stores.
+/// The old version has a data step of its own behind it, and an entity that no test stores. The new one also changes a
+/// rule, and its test: a list shows only the newest note.
 fn notes_before_and_after() -> (Version, Version) {
     let old = Version::first("elysia-mongo", "notes", Fixture::NOTES)
         .migrated("drafts", Some("Nothing has repeated yet."), |entities| {
             entities[1]["indexes"] =
                 json!([{"on": ["ownerId"]}, {"on": ["createdAt", "title", "ownerId"], "unique": true}]);
             entities.push(json!({"name": "Draft", "collection": "drafts", "shape": "{id: uuid}"}));
+            entities.push(json!({"name": "Tag", "collection": "tags", "shape": "{id: uuid}"}));
         })
         .with_step(r#"await _rewrite(_db.notes, (note) => ({ text: note.text.trim() }));"#);
     let step = "Moves Note.text to Note.body, rewrites Note.createdAt to be a day later, and gives each a slug.";
@@ -127,8 +130,9 @@ fn notes_before_and_after() -> (Version, Version) {
                     seenAt: datetime = '2020-01-01T00:00:00Z', due: date | null}",
             });
             entities[2]["shape"] = json!("{id: uuid, done: boolean = false}");
+            entities.pop();
         })
-        .edited(crate::bench::notes::REPOSITORY, "({ notes }", "({ memos: notes }")
+        .edited(REPOSITORY, "({ notes }", "({ memos: notes }")
         .edited(
             SERVICE,
             "{ ...body, id",
@@ -138,8 +142,9 @@ fn notes_before_and_after() -> (Version, Version) {
         .edited(
             SERVICE,
             "({ caller }) => notes.list(caller.id)",
-            "async ({ caller }) => (await notes.list(caller.id)).map(shown)",
+            "async ({ caller }) => (await notes.list(caller.id)).slice(0, 1).map(shown)",
         )
+        .edited("tests/acceptance/notes.test.ts", r#"["Second", "First"]"#, r#"["Second"]"#)
         .edited(
             SERVICE,
             r#"found(await notes.find(params.id, caller.id), "Note not found")"#,
@@ -152,8 +157,6 @@ fn notes_before_and_after() -> (Version, Version) {
         );
     (old, new)
 }
-
-const SERVICE: &str = crate::bench::notes::SERVICE;
 
 #[tokio::test]
 async fn mongodb_takes_a_right_data_step_once_and_refuses_wrong_ones() {
@@ -172,15 +175,103 @@ async fn mongodb_takes_a_right_data_step_once_and_refuses_wrong_ones() {
     for text in [
         "A row was lost",
         "Note.text was not moved to Note.body",
-        r#"and is "nobody", and the data step does not say "rewrites User.email""#,
+        r#"User.email changed, and the step does not say "rewrites User.email" (1)"#,
         "User.email does not fit",
         "textInsteadOfDate",
         "On data that the last version wrote, Private is gone",
     ] {
         assert_has(&failures, text);
     }
+}
 
-    let (_, failures) = check(new.with_step("").job_after(&old)).await;
-    assert_has(&failures, "upgrade: The app does not start on the data that its last version wrote.");
-    assert_has(&failures, "memos with no slug");
+/// Runs a script in a bare container of a pack's image, among these files and beside any database.
+fn run_script(stack: &Stack, files: &Tree, name: &str) {
+    let bench = Bench::new(|_| None);
+    files.write(&bench.path("app")).unwrap();
+    bench.write("app/script.test.ts", fs::read(repository(&format!("tests/fixtures/upgrades/{name}.ts"))).unwrap());
+    let network = match stack.manifest.services.first().and_then(|service| service.image.as_ref()) {
+        Some(image) => format!(
+            r#"database=$(docker run -d --rm --network none {image})
+            trap 'docker rm -fv "$database" >/dev/null' EXIT
+            network=container:$database"#
+        ),
+        None => "network=none".to_owned(),
+    };
+    let test = "tar -x; rm bunfig.toml; ln -s /opt/factory/node_modules .; bun test --timeout 60000 ./script.test.ts";
+    let run = format!(r#"docker run --rm -i --network "$network" -w /app {} sh -ec '{test}'"#, stack.image());
+    bench.shell(&format!("{network}\ntar -cC app . | {run}")).exits(0).says(" 1 pass");
+}
+
+#[test]
+fn a_mongodb_migration_that_was_cut_short_drops_nothing_and_carries_on() {
+    let (_, new) = notes_before_and_after();
+    run_script(&new.stack, &new.tree(), "interrupted");
+}
+
+#[test]
+fn rows_in_a_browser_outlive_the_changes_that_need_no_data_step() {
+    let item = |collection, fields| json!({"name": "Item", "collection": collection, "shape": format!("{{id: uuid, {fields}}}")});
+    let mut old = Version::first("static-web", "checklist", Fixture::CHECKLIST);
+    old.plan.outline.entities = serde_json::from_value(json!([item("items", "size: 's' | 'm'")])).unwrap();
+    let new = old
+        .migrated("tasks", None, |all| all[0] = item("tasks", "size: string, due: date | null, done: boolean = false"))
+        .migrated("items", None, |all| {
+            all.push(json!({"name": "Other", "collection": "items", "shape": "{id: uuid}"}))
+        });
+    run_script(&new.stack, &new.tree(), "browser");
+}
+
+const TEAMS: &str = "backend/app/features/teams/service.py";
+
+/// Every kind of change at once: columns, a table's name, indexes, tables and grants.
+fn teams_before_and_after() -> (Version, Version) {
+    let old = Version::first("next-fastapi", "teams", Fixture::TEAMS).migrated("sizes", None, |entities| {
+        entities[0]["shape"] = json!(
+            "{id: uuid, name: string, paid: boolean = false, createdAt: datetime, seats: integer = 5,
+                size: string = '12', tier: 'free' | 'pro' = 'free'}"
+        );
+        let access = json!([{"parent": {"entity": "Team", "by": "teamId"}}, {"owner": "userId"}]);
+        let shape = "{id: uuid, teamId: uuid, userId: uuid}";
+        entities.push(json!({"name": "Poll", "collection": "polls", "shape": shape, "access": access}));
+    });
+    let step = "Turn each size into a number, and make each team's first member its founder.";
+    let new = old
+        .migrated("founders", Some(step), |entities| {
+            entities[0]["collection"] = json!("squads");
+            entities[0]["shape"] = json!(
+                r"{id: uuid, name: string, paid: boolean = false, createdAt: datetime, seats: number = 5,
+                    size: integer | null, tier: 'free' | 'pro' | 'max' = 'free', founderId: uuid,
+                    tags: string[] = [], motto: {text: string} | string = 'Let\'s go'}"
+            );
+            entities[0]["access"].as_array_mut().unwrap().push(json!({"owner": "founderId"}));
+            entities[2]["indexes"] = json!([{"on": ["subject"], "unique": true}, {"on": ["userId", "subject"]}]);
+            entities.pop();
+        })
+        .edited(TEAMS, "name=call.body.name", "name=call.body.name, founder_id=call.caller.id");
+    (old, new)
+}
+
+#[tokio::test]
+async fn postgresql_takes_a_right_data_step_with_its_policies_and_refuses_a_wrong_one() {
+    let (old, new) = teams_before_and_after();
+    let founders = "update app.squads set founder_id = (select min(user_id::text)::uuid from app.memberships where team_id = squads.id);";
+    let right = format!("{founders}\nupdate app.squads set size = size__old::bigint;");
+    assert_upgrades(new.with_step(&right).whole_job_after(&old), "Team", &[]).await;
+
+    let careless = format!("{founders}\nupdate app.squads set name = upper(name);\ndelete from app.memberships;");
+    let (_, failures) = check(new.with_step(&careless).job_after(&old)).await;
+    for text in ["Team.size was not converted", "Team.name changed", "deletes Membership"] {
+        assert_has(&failures, text);
+    }
+}
+
+#[test]
+fn a_new_migration_leaves_the_earlier_ones_as_they_were() {
+    for (old, new) in [notes_before_and_after(), teams_before_and_after()] {
+        let past = |version: &Version| version.tree().filtered(|path| version.stack.is_append_only(path)).digests();
+        let (before, mut after) = (past(&old), past(&new));
+        assert!(after.remove(&new.stack.data_step(&new.plan).unwrap()).is_some());
+        after.retain(|path, _| before.contains_key(path));
+        assert!(!before.is_empty() && before == after);
+    }
 }

@@ -32,7 +32,7 @@ export interface Migration {
 interface Entry {
   _id: string;
   /** Once the data is in its new shape, only what is gone remains to be dropped. */
-  state: "reshaped" | "done";
+  state: "started" | "reshaped" | "done";
   at: Date;
 }
 
@@ -46,7 +46,8 @@ export async function migrate(database: Db, migrations: Migration[]): Promise<vo
 
   const entries = await journal.find().toArray();
   const unknown = entries.find(({ _id }) => !migrations.some(({ name }) => name === _id));
-  if (unknown) throw new StartupError(`a newer version has migrated this database (${unknown._id})`);
+  if (unknown)
+    throw new StartupError(`a newer version has migrated this database (${unknown._id})`);
   if (entries.filter(({ state }) => state === "done").length === migrations.length) return;
 
   await createLocks(database, Number.POSITIVE_INFINITY)("platform.migrations", async () => {
@@ -54,8 +55,11 @@ export async function migrate(database: Db, migrations: Migration[]): Promise<vo
       const entry = await journal.findOne({ _id: migration.name });
       if (entry?.state === "done") continue;
       log.info("migrating", { migration: migration.name });
-      if (!entry) await reshape(database, migration);
-      await note(migration.name, "reshaped");
+      if (entry?.state !== "reshaped") {
+        await note(migration.name, "started");
+        await reshape(database, migration);
+        await note(migration.name, "reshaped");
+      }
       await dropWhatIsGone(database, migration);
       await note(migration.name, "done");
     }
@@ -81,7 +85,8 @@ async function reshape(database: Db, { name, collections, dataStep }: Migration)
   for (const [key, { require = [] }] of Object.entries(collections)) {
     for (const field of require) {
       const count = await database.collection(key).countDocuments({ [field]: { $exists: false } });
-      if (count > 0) throw new StartupError(`migration ${name} left ${count} ${key} with no ${field}`);
+      if (count > 0)
+        throw new StartupError(`migration ${name} left ${count} ${key} with no ${field}`);
     }
   }
 }

@@ -40,9 +40,13 @@
     for (const listener of listeners) listener();
   }
 
-  function collection(name, schema) {
+  function collection({ key: name, schema }) {
     const fields = Object.entries(schema.properties);
-    const defaults = Object.fromEntries(fields.map(([key, field]) => [key, field.default]));
+    // A row that an older version saved lacks the fields that have been added since.
+    const startsNull = (key, field) => schema.required.includes(key) && !mismatch(field, null, key);
+    const defaults = Object.fromEntries(
+      fields.map(([key, field]) => [key, startsNull(key, field) ? null : field.default]),
+    );
     const stamp = (key) =>
       schema.properties[key]?.format === "date-time" ? { [key]: new Date() } : {};
     /** A row as it will be read back: dates are text, and what is undefined takes its default. */
@@ -101,7 +105,7 @@
   storage.onChangeInOtherTab(notify);
 
   App.store = Object.fromEntries(
-    Object.entries(App.collections).map(([name, schema]) => [name, collection(name, schema)]),
+    Object.entries(App.collections).map(([name, stored]) => [name, collection(stored)]),
   );
 
   /** Calls `listener` now, and after each change to the store, in this tab or another. */

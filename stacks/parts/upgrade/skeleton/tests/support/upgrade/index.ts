@@ -5,11 +5,12 @@ import { probe } from "../probes";
 import { Findings, Trace } from "../trace";
 import { fates } from "./fate";
 import { checkReads } from "./reads";
-import { Comparison } from "./rows";
+import { Comparison, type Finding } from "./rows";
+import { isUnset } from "./shape";
 import { entities } from "./storage";
 import type { Row, Saved, StoredEntity } from "./types";
 
-const FINDINGS_SHOWN = 3;
+const PROBLEMS_SHOWN = 8;
 
 const file = process.env.ROWS_FILE;
 if (!file) throw new Error("set ROWS_FILE, as for the old version's save.ts");
@@ -25,9 +26,15 @@ export function keepsItsRows(): void {
   });
   for (const fate of all.filter(({ entity, moves }) => entity || moves.length > 0)) {
     const { name, rows: old } = fate.old;
-    if (old.length > 0) declare(`${name} keeps its data`, () => comparison.losses(fate));
-    else if (fate.isChanged)
-      test.skip(`[platform] the old tests stored no ${name}, so its migration is not proven`, () => {});
+    if (old.length === 0) {
+      if (fate.isChanged) notProven(name);
+      continue;
+    }
+    declare(`${name} keeps its data`, () => comparison.losses(fate));
+    const moved = fate.moves.map(({ field }) => field);
+    for (const field of new Set([...fate.retyped, ...fate.rewritten, ...moved])) {
+      if (old.every((row) => isUnset(row[field]))) notProven(`${name}.${field}`);
+    }
   }
 }
 
@@ -35,13 +42,17 @@ export const stillAnswers = probe("still answers after an upgrade", (endpoint, p
   checkReads(endpoint, prober, saved, comparison),
 );
 
-function declare(claim: string, check: () => Iterable<string>): void {
+/** A skipped test, whose name the report repeats. */
+function notProven(subject: string): void {
+  test.skip(`[platform] the old tests stored no ${subject}, so its migration is not proven`, () => {});
+}
+
+function declare(claim: string, check: () => Iterable<Finding>): void {
   const trace = new Trace(`[platform] after an upgrade, ${claim}`);
   const run = async () => {
-    const findings = [...check()];
-    const more = findings.length - FINDINGS_SHOWN;
-    const shown = [...findings.slice(0, FINDINGS_SHOWN), ...(more > 0 ? [`And ${more} more.`] : [])];
-    if (shown.length > 0) throw new Findings(shown.join("\n"));
+    const kinds = [...Map.groupBy(check(), ([problem]) => problem)].slice(0, PROBLEMS_SHOWN);
+    const lines = kinds.map(([problem, all]) => `${problem} (${all.length}), such as ${all[0][1]}`);
+    if (lines.length > 0) throw new Findings(lines.join("\n"));
   };
   test.serial(trace.test, () => trace.record(run));
 }

@@ -5,6 +5,8 @@ import type { Fate } from "./fate";
 import { asJson, isUnset, misfits } from "./shape";
 import type { Row, StoredEntity } from "./types";
 
+export type Finding = [problem: string, example: string];
+
 const show = (value: unknown) => clip(JSON.stringify(value) ?? "missing", 200);
 const same = (a: unknown, b: unknown) => Bun.deepEquals(a ?? null, b ?? null);
 
@@ -51,31 +53,45 @@ export class Comparison {
     );
   }
 
-  *misfits(entity: StoredEntity): Generator<string> {
+  *misfits(entity: StoredEntity): Generator<Finding> {
     const fate = this.fates.find((one) => one.entity === entity);
     for (const row of this.rows.get(entity) ?? []) {
       const inherited = fate?.old.misfits[String(row.id)] ?? [];
       for (const [field, problem] of misfits(entity, row)) {
         if (!inherited.includes(field))
-          yield `${entity.name}.${field} ${problem}: ${show(row[field])} in ${show(row)}`;
+          yield [`${entity.name}.${field} ${problem}`, `${show(row[field])} in ${show(row)}`];
       }
     }
   }
 
-  *losses(fate: Fate): Generator<string> {
+  *losses(fate: Fate): Generator<Finding> {
     const { old, entity } = fate;
     const repeats = repeated(fate);
     for (const row of entity ? old.rows : []) {
       const now = this.successor(fate, row);
       if (!now && !this.deleted.has(row.id))
-        yield `A row was lost, and the data step does not say "deletes ${old.name}": ${show(row)}`;
+        yield [`A row was lost, and the step does not say "deletes ${old.name}"`, show(row)];
       for (const [field, value] of now ? Object.entries(row) : []) {
         if (same(value, now?.[field]) || repeats(row, field) || this.mayChange(fate, row, field))
           continue;
-        yield `${old.name}.${field} was ${show(value)} and is ${show(now?.[field])}, and the data step does not say "rewrites ${old.name}.${field}". The row was ${show(row)}`;
+        const name = `${old.name}.${field}`;
+        yield [
+          `${name} changed, and the step does not say "rewrites ${name}"`,
+          `${show(value)} became ${show(now?.[field])} in ${show(row)}`,
+        ];
       }
     }
+    yield* this.emptied(fate);
     yield* this.unmoved(fate, repeats);
+  }
+
+  /** A value may have no counterpart in its field's new type, but not every value. */
+  private *emptied(fate: Fate): Generator<Finding> {
+    for (const field of fate.retyped.filter((name) => !fate.rewritten.includes(name))) {
+      const held = fate.old.rows.filter((row) => !isUnset(row[field]));
+      if (held.length > 0 && held.every((row) => isUnset(this.successor(fate, row)?.[field])))
+        yield [`${fate.old.name}.${field} was not converted in any row`, show(held[0])];
+    }
   }
 
   private mayChange(fate: Fate, row: Row, field: string): boolean {
@@ -91,7 +107,7 @@ export class Comparison {
     return fate.retyped.includes(field) && (typeof value !== "string" || isUnfit());
   }
 
-  private *unmoved(fate: Fate, repeats: ReturnType<typeof repeated>): Generator<string> {
+  private *unmoved(fate: Fate, repeats: ReturnType<typeof repeated>): Generator<Finding> {
     for (const { field, entity, to } of fate.moves) {
       const targets = [...(this.byId.get(entity)?.values() ?? [])];
       const arrived = new Set(targets.map((row) => JSON.stringify(row[to])));
@@ -99,7 +115,7 @@ export class Comparison {
         if (isUnset(row[field]) || this.deleted.has(row.id) || repeats(row, field)) continue;
         const own = entity === fate.entity ? this.successor(fate, row) : undefined;
         if (own ? same(own[to], row[field]) : arrived.has(JSON.stringify(row[field]))) continue;
-        yield `${fate.old.name}.${field} was not moved to ${entity.name}.${to}: ${show(row[field])} in ${show(row)}`;
+        yield [`${fate.old.name}.${field} was not moved to ${entity.name}.${to}`, show(row)];
       }
     }
   }
