@@ -177,7 +177,8 @@ impl Loop<'_> {
         };
         let files = job.base.filtered(has_failing_test).overlaid(&self.files());
         let tools = self.current.iter().flat_map(|current| &current.checked.evidence.tools);
-        let app_logs = tools.filter(|tool| [tools::START, tools::SERVE].contains(&&*tool.name) && tool.is_green());
+        let app_logs =
+            tools.filter(|tool| [tools::START, tools::SERVE, tools::UPGRADE].contains(&&*tool.name) && tool.is_green());
         let app_logs = app_logs.map(|tool| observation("the app's log".to_owned(), &tool.log));
         let observations = self.looks.iter().cloned().chain(app_logs).chain(self.diagnosis.clone()).collect();
         self.line.ask(Question { round, tier, files: Some((&files).into()), failures, observations }).await
