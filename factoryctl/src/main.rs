@@ -1,6 +1,7 @@
 //! `factoryctl`, the user's command. Data goes to stdout and progress to stderr.
 
 mod build;
+mod change;
 mod checkout;
 mod cli;
 mod client;
@@ -11,8 +12,11 @@ mod hosting;
 mod local;
 mod manage;
 mod preview;
+mod repository;
 mod request;
 mod show;
+mod verify;
+mod work_tree;
 
 use std::process::ExitCode;
 
@@ -23,9 +27,13 @@ use factory_common::program;
 fn main() -> ExitCode {
     program::main("factoryctl", "error", async || {
         let Cli { command, shared } = Cli::parse();
+        if let Some(line) = &shared.model_program {
+            local::COMMAND.get_or_init(|| line.clone());
+        }
         match command {
             Command::Run(order) => build::run(order, &shared).await,
             Command::Submit { order, detach } => build::submit(order, detach, &shared).await,
+            Command::Change(order) => change::change(order, &shared).await,
             Command::Resume(resumption) => build::resume(resumption, &shared).await,
             Command::List => manage::list(&shared).await,
             Command::Status { id } => manage::status(&id, &shared).await,
@@ -37,6 +45,7 @@ fn main() -> ExitCode {
             Command::Fetch { id, output, record, transcript } => {
                 manage::fetch(&id, delivery::Destination::new(output, record, transcript)?, &shared).await
             }
+            Command::Verify(options) => verify::verify(options, &shared).await,
             Command::Preview { folder, port, stack } => preview::preview(&folder, port, stack, &shared).await,
             Command::Doctor { prepare, stacks, models } => doctor::doctor(prepare, stacks, models, &shared).await,
         }
