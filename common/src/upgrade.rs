@@ -50,9 +50,9 @@ impl Job {
     /// The two halves of the trial, as jobs that run an API alone: the old version's, then that of `tree`.
     pub fn upgrade_halves(&self, tree: &Tree) -> Option<[Self; 2]> {
         let (old, manifest) = (self.predecessor()?, &self.stack.manifest);
-        let (api, (before, after)) = (manifest.api.as_ref()?, manifest.tests.file.split_once("{slice}")?);
+        let api = manifest.api.as_ref()?;
         let is_of_the_api = |file: &&String| {
-            let slice = file.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)?.split('.').next());
+            let slice = manifest.tests.part_of(file).and_then(|part| part.split('.').next());
             let has_code = |slice| api.stubs.iter().any(|stub| old.files.get(&for_slice(stub, slice)).is_some());
             api.rendered_tests.contains(file) || slice.is_some_and(has_code)
         };
