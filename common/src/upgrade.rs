@@ -50,9 +50,9 @@ impl Job {
     /// The two halves of the trial, as jobs that run an API alone: the old version's, then that of `tree`.
     pub fn upgrade_halves(&self, tree: &Tree) -> Option<[Self; 2]> {
         let (old, manifest) = (self.predecessor()?, &self.stack.manifest);
-        let (api, (before, after)) = (manifest.api.as_ref()?, manifest.tests.file.split_once("{slice}")?);
+        let api = manifest.api.as_ref()?;
         let is_of_the_api = |file: &&String| {
-            let slice = file.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)?.split('.').next());
+            let slice = manifest.tests.part_of(file).and_then(|part| part.split('.').next());
             let has_code = |slice| api.stubs.iter().any(|stub| old.files.get(&for_slice(stub, slice)).is_some());
             api.rendered_tests.contains(file) || slice.is_some_and(has_code)
         };
@@ -100,4 +100,35 @@ pub fn unproven<'a>(pack: &'a Manifest, evidence: &'a Evidence) -> impl Iterator
     let trial = evidence.tests.iter().filter(|test| pack.upgrade_tests().contains(&test.file));
     let skipped = trial.filter(|test| test.status() == TestStatus::Skipped);
     skipped.map(|test| test.name.split_once("] ").map_or(&*test.name, |(_, words)| words))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stack::Stack;
+
+    #[test]
+    fn every_step_of_the_trial_must_be_there_and_green() {
+        let migrates = |stack: &Stack| stack.manifest.migrations.is_some();
+        let stack = Stack::built_in_names().iter().map(|name| Stack::built_in(name).unwrap()).find(migrates).unwrap();
+        let (stack, previous) = (Some((&stack.files).into()), Some(wire::Previous::default()));
+        let job = Job::parse(String::new(), wire::Job { stack, previous, ..Default::default() }).unwrap();
+        let tool = |name: &str| ToolResult { name: name.to_owned(), exit_code: Some(0), ..Default::default() };
+        let file = job.upgrade_tests()[0].clone();
+        let passed = TestResult { file, name: "keeps".into(), status: TestStatus::Passed.into(), ..Default::default() };
+        let green = Evidence { tools: tools::OF_UPGRADE.map(tool).into(), tests: vec![passed], ..Default::default() };
+        let verdict = |spoil: &dyn Fn(&mut Evidence)| {
+            let mut evidence = green.clone();
+            spoil(&mut evidence);
+            Failure::headline(&failures(&job, &evidence))
+        };
+        assert_eq!(verdict(&|_| {}), "");
+        assert_eq!(verdict(&|evidence| evidence.tools[1].exit_code = Some(1)), "");
+        assert!(verdict(&|evidence| evidence.tools.clear()).starts_with("check-missing: old-start"));
+        assert!(
+            verdict(&|evidence| evidence.tools[3].exit_code = Some(1)).starts_with("check-failed: upgrade: The app")
+        );
+        assert!(verdict(&|evidence| evidence.tests[0].set_status(TestStatus::Failed)).starts_with("test-failed"));
+        assert!(verdict(&|evidence| evidence.tests[0].set_status(TestStatus::Skipped)).starts_with("no-tests"));
+    }
 }
