@@ -22,20 +22,41 @@ pub fn meaningful(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric))
 }
 
-/// Those of `lines` that none of the files holds.
-pub fn lost<'a>(lines: &'a [String], files: &Tree) -> Vec<&'a str> {
-    let text: String = files.texts().map(|(_, text)| text + "\n").collect();
-    let (all, mut places) = (tokens(&text), HashMap::<&str, Vec<usize>>::new());
-    all.iter().enumerate().for_each(|(at, token)| places.entry(token).or_default().push(at));
-    let is_there = |line: &str| {
+fn is_comment(line: &str) -> bool {
+    ["//", "/*", "{/*", "#", "-- ", "<!--"].iter().any(|mark| line.trim_start().starts_with(mark))
+}
+
+/// A text's tokens, and where each one is.
+struct Index<'a> {
+    all: Vec<&'a str>,
+    places: HashMap<&'a str, Vec<usize>>,
+}
+
+impl<'a> Index<'a> {
+    fn of(lines: impl Iterator<Item = &'a str>) -> Self {
+        let (all, mut places) = (Vec::from_iter(lines.flat_map(tokens)), HashMap::<_, Vec<_>>::new());
+        all.iter().enumerate().for_each(|(at, token)| places.entry(*token).or_default().push(at));
+        Self { all, places }
+    }
+
+    fn holds(&self, line: &str) -> bool {
         let wanted = tokens(line);
         let Some(first) = wanted.first() else { return true };
-        places.get(first).into_iter().flatten().any(|&start| {
-            let mut window = all[start..].iter().take(2 * wanted.len() + SLACK);
+        self.places.get(first).into_iter().flatten().any(|&start| {
+            let mut window = self.all[start..].iter().take(2 * wanted.len() + SLACK);
             wanted.iter().all(|token| window.any(|other| other == token))
         })
-    };
-    lines.iter().map(String::as_str).filter(|line| !is_there(line)).collect()
+    }
+}
+
+/// Those of `lines` that none of the files holds. Code that has been commented out is lost.
+pub fn lost<'a>(lines: &'a [String], files: &Tree) -> Vec<&'a str> {
+    if lines.is_empty() {
+        return Vec::new();
+    }
+    let text: String = files.texts().map(|(_, text)| text + "\n").collect();
+    let (whole, code) = (Index::of(text.lines()), Index::of(text.lines().filter(|line| !is_comment(line))));
+    lines.iter().map(String::as_str).filter(|line| !if is_comment(line) { &whole } else { &code }.holds(line)).collect()
 }
 
 pub fn surviving(lines: &[String], files: &Tree) -> Vec<String> {
@@ -61,6 +82,7 @@ mod tests {
     #[test]
     fn a_line_may_not_lose_a_word_or_an_operator() {
         assert!(!survives("return { id, title: title.trim() };", "return { id, title };"));
+        assert!(!survives("if (!admin) throw refusal;", "  // if (!admin) throw refusal;"));
         assert!(!survives("if (count <= limit) {", "if (count < limit) {"));
         assert!(!survives(
             "const limit = 50;",

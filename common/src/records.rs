@@ -39,6 +39,8 @@ pub enum RecordsError {
 pub struct Ledger {
     pub format: u32,
     pub stack: String,
+    /// The `prd.md` that the app was built from, which a person may have edited since.
+    pub prd: Option<Digest>,
     /// How many of the lines of `prd.md` are the PRD's own. The rest are changes that were asked for in words.
     pub prd_lines: usize,
     /// The title of each change since the first build.

@@ -83,6 +83,7 @@ fn problems(plan: &Plan, amendment: &Amendment, attempt: &Attempt) -> Vec<String
     unknown
         .map(|id| format!("there is no operation or page {id}, and an amendment cannot add one"))
         .chain(unsound)
+        .chain(attempt.inputs.change.iter().flat_map(|change| change.amendment_problems(plan, &amended)))
         .collect()
 }
 

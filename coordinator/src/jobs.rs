@@ -27,7 +27,7 @@ impl Commission {
         let (step, instructions, pack) = (attempt.step(), attempt.instructions(), &stack.manifest);
         let change = attempt.inputs.change.as_ref();
         // An arbiter may have amended what is stored.
-        if let Some(change) = change.filter(|_| step.kind == Kind::Freeze && pack.migrations.is_some()) {
+        if let Some(change) = change.filter(|_| step.kind == Kind::Freeze) {
             change.append_migration(&mut plan, None);
         }
         let (mut skeleton, mut assembled, mut test_owners) = (Tree::default(), None, TestOwners::new());
@@ -52,7 +52,7 @@ impl Commission {
             span: attempt.span.id(),
             stack: Some((&stack.files).into()),
             write_first: instructions.write_first,
-            fresh: matches!(step.kind, Kind::Baseline | Kind::FinalCheck),
+            fresh: step.kind == Kind::FinalCheck,
             scope: step.slice().and_then(|name| plan.outline.slice(name)).map_or(Scope::Whole, scope_of).into(),
             tests: test_order(&attempt, &plan, &test_owners)?,
             disputable: instructions.may_dispute.then(|| Disputable {

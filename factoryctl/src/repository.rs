@@ -23,6 +23,16 @@ pub struct Branch {
     pub summary: String,
 }
 
+/// The folder as a commit has it, in a temporary place.
+pub struct Export {
+    pub folder: PathBuf,
+    /// Files that are committed, though git would ignore them.
+    pub ignored: Vec<String>,
+    /// Files that are not there, because git would decrypt or download them, as git-crypt and LFS have it do.
+    pub filtered: Vec<String>,
+    _place: TempDir,
+}
+
 impl Repository<'_> {
     fn git(&self, arguments: &[&str]) -> Command {
         as_user(self.0, &[&["--literal-pathspecs"], arguments].concat())
@@ -47,20 +57,22 @@ impl Repository<'_> {
         self.ask(&["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--", "."])
     }
 
-    /// The folder as a commit has it, in a temporary place, and the files that are left out because git
-    /// would ignore them. The work tree may differ even when it is clean, by `--assume-unchanged` for one.
-    pub fn export(&self, commit: &str) -> io::Result<(TempDir, PathBuf, Vec<String>)> {
+    /// The work tree may differ from a commit even when it is clean, by `--assume-unchanged` for one.
+    pub fn export(&self, commit: &str) -> io::Result<Export> {
         let place = tempfile::tempdir()?;
-        let with_own_index =
-            |arguments: &[&str]| output_of(self.git(arguments).env("GIT_INDEX_FILE", place.path().join("index")), &[]);
-        with_own_index(&["read-tree", commit])?;
+        let git = |arguments: &[&str], input: &[u8]| {
+            output_of(as_user(self.0, arguments).env("GIT_INDEX_FILE", place.path().join("index")), input)
+        };
+        git(&["read-tree", commit], &[])?;
+        let filtered = git(&["ls-files", "-z", "--", ".", ":(exclude,attr:!filter)"], &[])?;
+        git(&["update-index", "--force-remove", "-z", "--stdin"], &filtered)?;
         let target = format!("--prefix={}/files/", place.path().display());
-        with_own_index(&["-c", "core.autocrlf=false", "-c", "core.eol=lf", "checkout-index", "--all", &target])?;
+        git(&["-c", "core.autocrlf=false", "-c", "core.eol=lf", "checkout-index", "--all", &target], &[])?;
 
+        let ignored = git(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"], &[])?;
+        let names = |listed: &[u8]| String::from_utf8_lossy(listed).split_terminator('\0').map(str::to_owned).collect();
         let folder = place.path().join("files").join(self.prefix()?);
-        let ignored = with_own_index(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])?;
-        let ignored = String::from_utf8_lossy(&ignored).split_terminator('\0').map(str::to_owned).collect();
-        Ok((place, folder, ignored))
+        Ok(Export { folder, ignored: names(&ignored), filtered: names(&filtered), _place: place })
     }
 
     /// The version of a file that has this digest, if the commit's history holds it.

@@ -141,6 +141,9 @@ fn two_changes_keep_hand_edits_and_old_tests_and_call_a_model_only_for_the_slice
     bench.write("app/docs/my résumé.md", "Mine.\n");
     bench.write("app/.env", "TOKEN=never-leaves-1\n");
     bench.write("app/private/key.txt", "never-leaves-2\n");
+    bench.write("app/vault.txt", "never-leaves-3\n");
+    bench.write("app/.gitattributes", bench.read("app/.gitattributes") + "vault.txt filter=cipher\n");
+    shop.git("app", "for way in clean smudge; do git config filter.cipher.$way 'tr a-z n-za-m'; done");
     let change =
         |arguments: &str| bench.factoryctl(&format!("change {arguments} --stack ./quick --model openai:scripted"));
 
@@ -195,6 +198,7 @@ fn two_changes_keep_hand_edits_and_old_tests_and_call_a_model_only_for_the_slice
     assert_has(&bench.read(&format!("{app}/{RENDERED}")), "// Ann was here.");
     assert_has(&bench.read(&format!("{app}/contract/operations.ts")), "/all-notes");
     change(&format!("'{app}' --prd revised.md")).exits(0).says("nothing to change");
+    change(&format!("'{app}' --prd '{app}/.factory/prd.md'")).exits(0).says("nothing to change");
     bench.assert_nothing_is_left();
 }
 
@@ -225,7 +229,7 @@ fn a_change_that_cannot_be_made_safely_stops_and_says_why() {
     assert_eq!((shop.asked(), branches()), (vec!["architect/notes".to_owned(), "planner/".to_owned()], String::new()));
 
     // The best attempt is delivered under a name that says what it is, and gives way to the resumed run's.
-    commit_edit("README.md", "# Notes", "# Ann's notes");
+    commit_edit(".factory/prd.md", "private notes", "private jottings");
     shop.play(|call| if call.is("coder") { Some("<done/>".to_owned()) } else { add_deleting(call) });
     bench.factoryctl("change app 'Delete notes' --stack ./quick --model openai:scripted --iterations 2").exits(1);
     assert_eq!(branches().trim(), "factory/let-users-delete-notes-unverified");
@@ -233,8 +237,8 @@ fn a_change_that_cannot_be_made_safely_stops_and_says_why() {
         &shop.git("app", "git log -1 --format=%B factory/let-users-delete-notes-unverified"),
         "UNVERIFIED: Let users",
     );
+    assert!(shop.calls()[0].says("+ 3| An API where people keep private jottings."));
     shop.play(add_deleting);
     bench.factoryctl("resume").exits(0);
     assert_eq!(branches().trim(), "factory/let-users-delete-notes");
-    assert_has(&shop.git("app", "git show factory/let-users-delete-notes:README.md"), "# Ann's notes");
 }

@@ -23,3 +23,10 @@ pub struct Revision {
     /// Why the change must alter what a person wrote in a file, by its path.
     pub overrides: IndexMap<String, String>,
 }
+
+impl super::Plan {
+    /// Whether its change may alter what a person wrote in this file.
+    pub fn overrides(&self, path: &str) -> bool {
+        self.revision.as_ref().is_some_and(|revision| revision.overrides.contains_key(path))
+    }
+}

@@ -62,18 +62,41 @@ impl Branch {
         ledger.frozen_tests.retain(|path, _| self.written.get(path).is_some() || old.frozen_tests.contains_key(path));
         let unseen = old.frozen_tests.iter().filter(|(path, _)| change.about.withheld.contains(path));
         ledger.frozen_tests.extend(unseen.map(|(path, digest)| (path.clone(), *digest)));
-        let surviving = change.about.hand_lines.iter().map(|(path, lines)| {
-            (path.clone(), kept_lines::surviving(lines, &self.source.filtered(|other| other == path)))
-        });
+        ledger.tests.retain(|file, _| ledger.frozen_tests.contains_key(file));
+        let mut written = super::ledger::digests(&self.written);
+        // Code that was only carried along is no more Factory's than it was.
+        for path in change.about.code.values().flatten().filter(|path| !self.is_changed(path, change)) {
+            written.remove(path);
+            written.extend(old.written.get(path).map(|digest| (path.clone(), *digest)));
+        }
         let title = self.plan.revision.iter().map(|revision| revision.title.clone());
         Ledger {
             prd_lines: change.about.prd_lines,
             changes: old.changes.iter().cloned().chain(title).collect(),
             last_requirement: ledger.last_requirement.max(old.last_requirement),
             refrozen: old.refrozen.iter().filter(|path| self.source.get(path).is_some()).cloned().collect(),
-            written: super::ledger::digests(&self.written),
-            hand_lines: surviving.filter(|(_, lines)| !lines.is_empty()).collect(),
+            written,
+            hand_lines: self.hand_lines(change),
             ..ledger
         }
+    }
+
+    pub fn is_changed(&self, path: &str, change: &Change) -> bool {
+        self.source.get(path) != change.old.source.get(path)
+    }
+
+    /// The lines that people wrote, by the file that has each now.
+    fn hand_lines(&self, change: &Change) -> BTreeMap<String, Vec<String>> {
+        let mut by_path = BTreeMap::<_, Vec<_>>::new();
+        for (origin, lines) in &change.about.hand_lines {
+            let (mut left, changed) =
+                (lines.clone(), self.written.paths().filter(|path| self.is_changed(path, change)));
+            for path in [origin.as_str()].into_iter().chain(changed) {
+                let found = kept_lines::surviving(&left, &self.source.filtered(|other| other == path));
+                left.retain(|line| !found.contains(line));
+                found.into_iter().for_each(|line| by_path.entry(path.to_owned()).or_default().push(line));
+            }
+        }
+        by_path
     }
 }

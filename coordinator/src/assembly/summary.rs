@@ -43,7 +43,7 @@ impl Summary<'_> {
             removed_slices => Vec::from_iter(all.iter().filter(|name| plan.outline.slice(name).is_none())),
             is_source_changed => branch.source != change.old.source,
             tests => self.baseline.zip(self.check).map(|(before, after)| self.tests(&before.tests, &after.tests)),
-            migration => change.migration(plan).map(|migration| context! { drops => plan.drops(), ..Value::from_serialize(migration) }),
+            migration => change.migration(plan).filter(|_| self.stack.manifest.migrations.is_some()).map(|migration| context! { drops => plan.drops(), ..Value::from_serialize(migration) }),
             unproven => Vec::from_iter(self.check.iter().flat_map(|check| upgrade::unproven(&self.stack.manifest, check))),
             hand_edits => self.hand_edits(),
             withheld => change.about.withheld,
@@ -59,7 +59,7 @@ impl Summary<'_> {
         let (mut retired, mut reviewed) = (Vec::new(), Vec::new());
         for test in before {
             let is_rendered = self.stack.manifest.is_rendered_test(&test.file);
-            let is_edited = self.change.old.source.get(&test.file) != self.branch.source.get(&test.file);
+            let is_edited = self.branch.is_changed(&test.file, self.change);
             match (new.contains(&test.id()), self.why_released(test, &self.branch.plan)) {
                 (true, Some(why)) if is_edited && !is_rendered => reviewed.push((&test.name, why)),
                 (true, _) => {}
@@ -89,8 +89,8 @@ impl Summary<'_> {
         let edited =
             app.edited_files().map(|(path, _)| path).chain(self.change.about.hand_lines.keys().map(String::as_str));
         let rewritten = BTreeSet::from_iter(edited).into_iter();
-        let rewritten =
-            rewritten.filter(|path| app.source.get(path) != now.get(path) && !self.branch.fates.contains_key(*path));
+        let rewritten = rewritten
+            .filter(|path| self.branch.is_changed(path, self.change) && !self.branch.fates.contains_key(*path));
         let describe = |path: &str| {
             let lost = self.change.about.hand_lines.get(path).map(|lines| kept_lines::lost(lines, now));
             let kind = match &lost {

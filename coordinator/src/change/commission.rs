@@ -15,6 +15,7 @@ impl Change {
     /// `base` is the job's tree, which gains an examiner's old file.
     pub fn brief(&self, job: &mut wire::Job, base: &mut Tree, attempt: &Attempt, plan: &Plan) -> anyhow::Result<()> {
         let (step, stack) = (attempt.step(), &attempt.inputs.stack);
+        job.fresh |= step.kind == Kind::Baseline && self.has_own_dependencies(stack);
         let migrates = plan.revision.iter().any(|revision| revision.migrating_slice.as_deref() == step.code_of());
         let data_step = stack.data_step(plan).filter(|_| step.code_of().is_some() && migrates);
         match step.slice().and_then(|name| plan.outline.slice(name)) {

@@ -29,7 +29,11 @@ pub fn of(slice: &Slice, old: &Plan, new: &Plan) -> Option<Impact> {
     } else {
         Code::Stays
     };
-    Some(Impact { contract, tests: has_new_ids || fresh.iter().any(|requirement| !requirement.untestable), code })
+    Some(Impact {
+        contract,
+        tests: contract || has_new_ids || fresh.iter().any(|requirement| !requirement.untestable),
+        code,
+    })
 }
 
 /// The slice's requirements that it did not have in these words.

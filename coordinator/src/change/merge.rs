@@ -69,6 +69,7 @@ impl Change {
             let is_edited = theirs.map(Digest::of) != last_written || self.about.hand_lines.contains_key(path);
             let (content, fate) = match (theirs, new) {
                 _ if carried.contains(path) => (new.filter(|_| stubs.contains(path)).map(Vec::from), None),
+                (_, None) if plan.overrides(path) => (None, None),
                 (Some(theirs), _) if stack.is_append_only(path) => (Some(theirs.into()), None),
                 _ if !is_edited && !is_withheld => (new.map(Vec::from), None),
                 _ if new.map(Digest::of) == last_written || new == theirs => (theirs.map(Vec::from), None),

@@ -1,6 +1,7 @@
 //! A run that changes an app which exists. It starts from the repository's own files and records.
 
 mod briefing;
+mod checks;
 mod commission;
 mod hand_edits;
 mod impact;
@@ -8,6 +9,7 @@ mod keep;
 mod merge;
 mod patch;
 mod prd_diff;
+mod respecify;
 mod revise;
 #[cfg(test)]
 mod tests;
@@ -23,13 +25,14 @@ use factory_common::{Digest, Tree, wire};
 use heck::ToKebabCase;
 pub use keep::{keep, why_retirable};
 pub use merge::Fate;
-pub use revise::{respecify, revise};
+pub use respecify::respecify;
+pub use revise::revise;
 use serde::{Deserialize, Serialize};
 
 use crate::schedule::Record;
 use crate::store::Blobs;
 
-const MAX_SLUG_WORDS: usize = 6;
+const MAX_SLUG_BYTES: usize = 50;
 
 #[derive(Clone)]
 pub struct Change {
@@ -46,7 +49,7 @@ pub struct About {
     pub withheld: Vec<String>,
     pub prd_lines: usize,
     /// The paths of each slice's code, as opposed to what is rendered beside it.
-    code: BTreeMap<String, Vec<String>>,
+    pub code: BTreeMap<String, Vec<String>>,
     /// What people wrote in code and tests that a model may now edit, by path.
     pub hand_lines: BTreeMap<String, Vec<String>>,
 }
@@ -130,9 +133,15 @@ impl Change {
 
     /// What people wrote in some files, unless the planner has said why the change must alter it.
     pub fn guarded_lines(&self, plan: &Plan, is_included: impl Fn(&str) -> bool) -> Vec<String> {
-        let is_overridden = |path: &str| plan.revision.iter().any(|revision| revision.overrides.contains_key(path));
-        let guarded = self.about.hand_lines.iter().filter(|(path, _)| is_included(path) && !is_overridden(path));
+        let guarded = self.about.hand_lines.iter().filter(|(path, _)| is_included(path) && !plan.overrides(path));
         guarded.flat_map(|(_, lines)| lines).cloned().collect()
+    }
+
+    /// Whether a person has touched what the sandbox's packages were installed from. If not, any difference
+    /// is this version of Factory's, and the change brings the app up to it.
+    pub fn has_own_dependencies(&self, stack: &Stack) -> bool {
+        let installed_from = stack.image_context().below("skeleton");
+        self.old.edited_files().any(|(path, _)| installed_from.get(path).is_some())
     }
 
     /// The migration that this change adds, if it adds one.
@@ -155,8 +164,10 @@ impl Change {
     /// The change's title, fit for the name of a branch or a file.
     pub fn slug(&self, plan: &Plan) -> String {
         let title = plan.revision.as_ref().map_or("", |revision| &revision.title);
-        let words = title.replace(|c: char| !c.is_ascii_alphanumeric(), " ").to_kebab_case();
-        let words = Vec::from_iter(words.split_terminator('-').filter(|word| word.len() <= 20).take(MAX_SLUG_WORDS));
-        if words.is_empty() { format!("change-{}", self.number()) } else { words.join("-") }
+        let whole = title.replace(|c: char| !c.is_ascii_alphanumeric(), " ").to_kebab_case() + "-";
+        match whole[..whole.len().min(MAX_SLUG_BYTES)].rsplit_once('-') {
+            Some((words, _)) if !words.is_empty() => words.to_owned(),
+            _ => format!("change-{}", self.number()),
+        }
     }
 }

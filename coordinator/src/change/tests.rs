@@ -94,6 +94,29 @@ fn a_change_may_not_lose_anything_in_silence() {
 }
 
 #[test]
+fn a_change_may_not_take_over_or_delete_what_a_person_wrote() {
+    let change = change_to(|files| {
+        files.add("tests/acceptance/tags.test.ts", "mine").unwrap();
+        files.add("src/features/notes/export.ts", "mine").unwrap();
+    });
+    let slice = json!({"purpose": "…", "endpoints": {"listTags": "GET /tags"}, "requirements": {"R7": {"lines": "1", "text": "…"}}});
+    let problems = revised(&change, json!({"outline": {"slices": {"tags": slice, "notes": null}}})).unwrap_err();
+    assert!(problems.contains("a person has written tests/acceptance/tags.test.ts"), "{problems}");
+    assert!(problems.contains("this deletes src/features/notes/export.ts"), "{problems}");
+}
+
+#[test]
+fn an_arbiter_may_add_to_what_is_stored_and_not_take_from_it() {
+    let amended = |fields: &str| {
+        let mut plan = notes();
+        plan.outline.entities[0].shape = format!("{{id: uuid, email: email, {fields}}}").try_into().unwrap();
+        change_to(|_| {}).amendment_problems(&notes(), &plan).join("")
+    };
+    assert_eq!(amended("passwordHash: string, name?: string"), "");
+    assert!(amended("name?: string").contains("User.passwordHash is dropped"));
+}
+
+#[test]
 fn a_change_to_what_is_stored_appends_a_migration() {
     let shape = "{id: uuid, ownerId: uuid, title: string, text: string, pinned: boolean = false, createdAt: datetime}";
     let plan = revised(&change_to(|_| {}), json!({"outline": {"entities": {"Note": {"shape": shape}}}})).unwrap();

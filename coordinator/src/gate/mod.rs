@@ -112,8 +112,10 @@ fn blame(commission: &Commission, evidence: &Evidence, failures: &[Failure]) -> 
     let idle = failures.iter().filter(|failure| failure.rule == "operation-not-exercised");
     let uncalled: Vec<_> =
         idle.filter_map(|f| Some((commission.plan.owner_of(&f.subject)?.to_owned(), f.subject.clone()))).collect();
+    let migrating = commission.plan.revision.as_ref().and_then(|revision| revision.migrating_slice.as_deref());
     let owner = |test: &TestResult| match commission.test_owners.get(&test.id()) {
         Some(owner) => owner.as_deref(),
+        None if commission.job.is_upgrade_test(test) && migrating.is_some() => migrating,
         None => commission.plan.owner_of(test.operations.first()?),
     };
     let is_blamed = |slice: &&str| {

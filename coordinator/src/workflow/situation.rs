@@ -171,7 +171,8 @@ impl<'a> Situation<'a> {
             |task: &&Task| task.is(Kind::Review) && task.step.subject == lens && task.instructions.findings.is_empty();
         let mut read =
             self.tasks().filter(is_first_reading).filter(|task| task.is_accepted()).flat_map(|task| &task.needs);
-        self.slice(slice).is_some_and(Standing::is_as_it_was)
+        // Code that was to change and did not is read all the same, to see whether it had to.
+        self.slice(slice).is_some_and(|standing| standing.is_as_it_was() && standing.slice.code() != Code::Changes)
             || read.any(|name| self.run.graph.get(name).is_some_and(|code| code.step.code_of() == Some(slice)))
     }
 
