@@ -11,7 +11,7 @@ use crate::prompts::{Role, texts};
 use crate::schedule::{Outcome, Sequel};
 use crate::workflow::{Finding, Severity};
 
-const SEEING_LENS: &str = "taste";
+const SEEING_LENSES: [&str; 2] = ["taste", "change"];
 const MAX_SCREENSHOTS: usize = 12;
 const VIEWS: [&str; 3] = ["-light.png", "-phone.png", "-dark.png"];
 const MAX_FINDINGS: usize = 20;
@@ -45,7 +45,7 @@ pub async fn review(services: &Services, attempt: &Attempt) -> anyhow::Result<Ou
     let (focus, files) = (Vec::from_iter(code.keys().copied()), code.values().fold(Tree::default(), Tree::overlaid));
     let change = attempt.inputs.change.as_ref().map(|change| change.briefing_on(&files, &plan, &focus));
     let values = context! { lens, change, files => texts(&files), findings => earlier };
-    let screenshots = if lens == SEEING_LENS { screenshots(attempt).await? } else { Vec::new() };
+    let screenshots = if SEEING_LENSES.contains(&&**lens) { screenshots(attempt).await? } else { Vec::new() };
     let consultation = Consultation {
         role: Role::Reviewer,
         plan: Some(&plan),

@@ -48,7 +48,6 @@ impl Workshop {
 
     fn asked(&self) -> Vec<String> {
         let mut names = Vec::from_iter(self.calls().iter().map(|call| format!("{}/{}", call.role, call.subject)));
-        names.retain(|name| !name.starts_with("reviewer"));
         names.sort();
         names
     }
@@ -115,13 +114,13 @@ fn reverse_the_list(call: &Call) -> Option<String> {
     Some(match call.role.as_str() {
         "planner" => json!({
             "title": "List notes oldest first", "summary": "The order is reversed.", "reasons": {"R4": "The order is now oldest first."},
+            "contracts": {"listNotes": {"summary": "Oldest first.", "status": 200, "response": "Note[]"}},
             "outline": {"slices": {"notes": {
                 "endpoints": {"listNotes": "GET /all-notes @user"},
                 "requirements": {"R4": {"text": "A user lists their own notes, oldest first."}},
             }}, "left_out": {"GET /notes": "It has moved."}},
         })
         .to_string(),
-        "architect" => json!({"listNotes": {"summary": "Oldest first.", "status": 200, "response": "Note[]"}}).to_string(),
         "coder" => edit(REPOSITORY, "createdAt: -1, _id: -1", "createdAt: 1, _id: 1"),
         "examiner" if call.says("change-untested") => {
             edit(TESTS, "newest first", "oldest first") + &edit(TESTS, r#"["Second", "First"]"#, r#"["First", "Second"]"#)
@@ -159,7 +158,15 @@ fn two_changes_keep_hand_edits_and_old_tests_and_call_a_model_only_for_the_slice
     change("app --prd revised.md").exits(0).says("factory/let-users-delete-notes");
     assert_eq!(
         shop.asked(),
-        ["architect/notes", "coder/notes", "coder/notes", "examiner/notes", "examiner/notes", "planner/"]
+        [
+            "architect/notes",
+            "coder/notes",
+            "coder/notes",
+            "examiner/notes",
+            "examiner/notes",
+            "planner/",
+            "reviewer/change"
+        ]
     );
     assert_eq!(shop.git("app", "git rev-parse HEAD; git status --porcelain; git for-each-ref refs/factory"), head);
     bench.shell("! grep -rq never-leaves home").exits(0);
@@ -188,7 +195,7 @@ fn two_changes_keep_hand_edits_and_old_tests_and_call_a_model_only_for_the_slice
     shop.play(reverse_the_list);
     change("'mono/our apps/notes' 'List notes oldest first, at /all-notes' --submit").exits(0);
     cluster.stop();
-    assert_eq!(shop.asked(), ["architect/notes", "coder/notes", "examiner/notes", "examiner/notes", "planner/"]);
+    assert_eq!(shop.asked(), ["coder/notes", "examiner/notes", "examiner/notes", "planner/", "reviewer/change"]);
     assert_has(&shop.calls().into_iter().find(|call| call.is("coder")).unwrap().prompt, "A person wrote these lines");
 
     let summary = shop.git("mono", "git merge -q --ff-only factory/list-notes-oldest-first; git log -1 --format=%B");

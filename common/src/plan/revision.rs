@@ -14,6 +14,8 @@ pub struct Revision {
     pub reasons: IndexMap<String, String>,
     /// What changes about each operation or page whose contract is written again.
     pub respecify: IndexMap<String, String>,
+    /// The operations whose contracts the planner wrote itself, which spares a small change a call.
+    pub specified: Vec<String>,
     /// What the coder of a slice must do.
     pub work: IndexMap<String, String>,
     /// The slice whose coder writes the migration's data step.

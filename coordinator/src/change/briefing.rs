@@ -7,7 +7,7 @@ use minijinja::{Value, context};
 use serde_json::json;
 
 use super::Change;
-use super::impact::{fresh_requirements, unspecified};
+use super::impact::fresh_requirements;
 use super::prd_diff::changed_lines;
 use crate::attempt::Attempt;
 
@@ -51,7 +51,7 @@ impl Change {
         let gone = before().flat_map(|slice| &slice.requirements);
         let gone = gone.filter(|before| plan.outline.requirements().all(|now| now.id != before.id));
         let added = own().flat_map(|slice| slice.ids()).filter(|id| old.owner_of(id).is_none());
-        let respecified = own().flat_map(|slice| unspecified(slice, plan));
+        let respecified = own().flat_map(|slice| slice.ids());
         let respecified = respecified.filter_map(|id| Some(json!({"id": id, "how": revision.respecify.get(id)?})));
         context! {
             title => revision.title,

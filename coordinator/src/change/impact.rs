@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use factory_common::plan::{Operation, Plan, Requirement, Shape, Slice};
+use factory_common::plan::{Operation, Plan, Requirement, Revision, Shape, Slice};
 use serde_json::json;
 
 use crate::schedule::{Code, Impact};
@@ -11,8 +11,8 @@ use crate::schedule::{Code, Impact};
 pub fn of(slice: &Slice, old: &Plan, new: &Plan) -> Option<Impact> {
     let before = old.outline.slice(&slice.name)?;
     let fresh = fresh_requirements(slice, old);
-    let (contract, has_new_ids) =
-        (unspecified(slice, new).next().is_some(), slice.ids().any(|id| !before.ids().any(|own| own == id)));
+    let is_respecified = |id: &String| new.revision.iter().any(|revision| revision.respecify.contains_key(id));
+    let has_new_face = slice.ids().any(|id| is_respecified(id) || !before.ids().any(|own| own == id));
     let guards = |plan: &Plan| {
         json!(Vec::from_iter(plan.outline.guards.iter().filter(|guard| guard.slice.as_ref() == Some(&slice.name))))
     };
@@ -21,7 +21,7 @@ pub fn of(slice: &Slice, old: &Plan, new: &Plan) -> Option<Impact> {
         revision.work.contains_key(&slice.name) || revision.migrating_slice.as_ref() == Some(&slice.name)
     });
     let has_lost_a_rule = before.requirements.iter().any(|own| new.outline.requirements().all(|r| r.id != own.id));
-    let is_touched = contract || !fresh.is_empty() || has_lost_a_rule || is_asked;
+    let is_touched = has_new_face || !fresh.is_empty() || has_lost_a_rule || is_asked;
     let code = if is_touched || face(slice) != face(before) || guards(old) != guards(new) {
         Code::Changes
     } else if new.operations(slice).any(|(_, _, operation)| uses_changed_schema(operation, old, new)) {
@@ -29,11 +29,8 @@ pub fn of(slice: &Slice, old: &Plan, new: &Plan) -> Option<Impact> {
     } else {
         Code::Stays
     };
-    Some(Impact {
-        contract,
-        tests: contract || has_new_ids || fresh.iter().any(|requirement| !requirement.untestable),
-        code,
-    })
+    let tests = has_new_face || fresh.iter().any(|requirement| !requirement.untestable);
+    Some(Impact { contract: unspecified(slice, new).next().is_some(), tests, code })
 }
 
 /// The slice's requirements that it did not have in these words.
@@ -51,7 +48,8 @@ pub fn unspecified<'a>(slice: &'a Slice, plan: &'a Plan) -> impl Iterator<Item =
     slice.ids().filter(|id| {
         let is_written = plan.contracts.get(&slice.name).is_some_and(|contract| contract.contains_key(*id))
             || plan.screens.get(&slice.name).is_some_and(|screens| screens.contains_key(*id));
-        !is_written || plan.revision.iter().any(|revision| revision.respecify.contains_key(*id))
+        let is_due = |revision: &Revision| revision.respecify.contains_key(*id) && !revision.specified.contains(id);
+        !is_written || plan.revision.iter().any(is_due)
     })
 }
 

@@ -1,6 +1,6 @@
 //! Asks the planner for the difference that a change makes to the plan.
 
-use factory_common::plan::{Outline, Plan, Revision};
+use factory_common::plan::{Contract, Outline, Plan, Revision};
 use factory_common::stack::Manifest;
 use indexmap::IndexMap;
 use minijinja::context;
@@ -26,6 +26,7 @@ struct Reply {
     outline: serde_json::Map<String, Value>,
     reasons: IndexMap<String, String>,
     respecify: IndexMap<String, String>,
+    contracts: Contract,
     work: IndexMap<String, String>,
     migration: Option<DataStep>,
     drops: IndexMap<String, String>,
@@ -50,6 +51,8 @@ pub async fn revise(services: &Services, attempt: &Attempt) -> anyhow::Result<Ou
         next_requirement => change.old.ledger.last_requirement + 1,
         hand_lines => change.about.hand_lines,
         migrates => inputs.stack.manifest.migrations.is_some(),
+        has_api => inputs.stack.manifest.api.is_some(),
+        contract_guide => inputs.stack.guide("architect"),
         guide => inputs.stack.guide("planner-change"),
     };
     let consultation = Consultation {
@@ -96,6 +99,7 @@ pub(super) fn revised(
         outline,
         reasons,
         mut respecify,
+        contracts,
         work,
         migration,
         drops,
@@ -113,6 +117,10 @@ pub(super) fn revised(
         }
     }
 
+    for id in contracts.keys().filter(|id| old.owner_of(id).is_some()) {
+        respecify.entry(id.clone()).or_insert_with(|| "It has a new contract.".to_owned());
+    }
+
     let (migrating_slice, data_step) = migration.map(|step| (step.slice, step.data_step)).unzip();
     let revision = Revision {
         title,
@@ -121,12 +129,18 @@ pub(super) fn revised(
         questions,
         reasons,
         respecify,
+        specified: contracts.keys().cloned().collect(),
         work,
         migrating_slice,
         drops,
         overrides,
     };
     let mut plan = Plan { revision: Some(revision), ..with_old_contracts(outline, old) };
+    for (id, operation) in contracts {
+        let owner = plan.outline.slices.iter().find(|slice| slice.endpoints.contains_key(&id));
+        let owner = owner.ok_or_else(|| vec![format!("`contracts`: there is no operation {id}")])?;
+        plan.contracts.entry(owner.name.clone()).or_default().insert(id, operation);
+    }
     change.append_migration(&mut plan, data_step);
     let problems = change.problems(&plan, demand, pack);
     if problems.is_empty() { Ok(plan) } else { Err(problems) }

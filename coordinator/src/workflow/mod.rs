@@ -13,7 +13,8 @@ use wave::Wave;
 
 use crate::schedule::{Instructions, Kind, Run, Sequel, State, Task};
 
-pub const LENSES: [&str; 3] = ["requirements", "security", "taste"];
+/// A new slice is read through each of the first three. The last is all of them at once, for an edit to an old one.
+const LENSES: [&str; 4] = ["requirements", "security", "taste", "change"];
 /// A larger app is reviewed in parts, so that each fits a prompt and they are read at once.
 const SLICES_PER_REVIEW: usize = 6;
 

@@ -41,6 +41,15 @@ impl Standing<'_> {
         self.kept.is_some_and(|kept| kept.files() == self.code.and_then(Task::files))
     }
 
+    /// Code that was to change and did not is read all the same, to see whether it had to.
+    fn needs_reading(&self, lens: &str) -> bool {
+        match (self.slice.impact, LENSES.last() == Some(&lens)) {
+            (Some(impact), true) => impact.code == Code::Changes || !self.is_as_it_was(),
+            (None, false) => true,
+            (Some(_), false) | (None, true) => false,
+        }
+    }
+
     pub fn old_tests(&self) -> &[OldTests] {
         if let Some(Sequel::Kept(files)) = self.kept.map(Task::sequel) { files } else { &[] }
     }
@@ -171,8 +180,7 @@ impl<'a> Situation<'a> {
             |task: &&Task| task.is(Kind::Review) && task.step.subject == lens && task.instructions.findings.is_empty();
         let mut read =
             self.tasks().filter(is_first_reading).filter(|task| task.is_accepted()).flat_map(|task| &task.needs);
-        // Code that was to change and did not is read all the same, to see whether it had to.
-        self.slice(slice).is_some_and(|standing| standing.is_as_it_was() && standing.slice.code() != Code::Changes)
+        self.slice(slice).is_some_and(|standing| !standing.needs_reading(lens))
             || read.any(|name| self.run.graph.get(name).is_some_and(|code| code.step.code_of() == Some(slice)))
     }
 
