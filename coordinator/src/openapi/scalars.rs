@@ -1,0 +1,60 @@
+//! Turns the schemas of strings and numbers into shapes.
+
+use factory_common::plan::{Bounds, FORMATS, Shape};
+use serde_json::{Number, Value};
+
+use super::Importer;
+
+pub const UNCHECKED: &str = "A shape cannot say it, so no rendered code checks it.";
+
+/// Whether a plan can hold it: it must come back the same from the notation.
+pub fn is_writable(shape: &Shape) -> bool {
+    Shape::try_from(shape.to_string()).is_ok_and(|read| read == *shape)
+}
+
+pub fn lengths(schema: &Value, min: &str, max: &str) -> Bounds {
+    let [min, max] = [min, max].map(|keyword| schema[keyword].as_u64().map(Number::from));
+    Bounds { min, max }
+}
+
+impl Importer<'_> {
+    pub(super) fn text(&mut self, schema: &Value) -> Shape {
+        let is_file = schema.get("contentMediaType").is_some() && schema.get("contentEncoding").is_none();
+        let named = schema["format"].as_str().or(is_file.then_some("binary"));
+        let known = FORMATS.into_iter().find(|format| format.1 == named || Some(format.0) == named);
+        if let Some(unknown) = named.filter(|name| known.is_none() && *name != "password") {
+            self.lose(format!("format `{unknown}`"), UNCHECKED);
+        }
+        let (format, length) = (known.unwrap_or(FORMATS[0]), lengths(schema, "minLength", "maxLength"));
+        let with = |pattern| Shape::Text { format, length: length.clone(), pattern };
+        let Some(pattern) = schema["pattern"].as_str().filter(|pattern| !pattern.is_empty()) else { return with(None) };
+        // In the notation a bare slash ends the pattern.
+        let spellings = [pattern.to_owned(), pattern.replace("\\/", "/").replace('/', "\\/")];
+        spellings.into_iter().map(|pattern| with(Some(pattern))).find(is_writable).unwrap_or_else(|| {
+            self.lose("`pattern` that JavaScript cannot read", UNCHECKED);
+            with(None)
+        })
+    }
+
+    pub(super) fn number(&mut self, schema: &Value, integer: bool) -> Shape {
+        let is_small = integer && schema["format"] == "int32";
+        let min = self.bound(schema, ["minimum", "exclusiveMinimum"], integer.then_some(1));
+        let max = self.bound(schema, ["maximum", "exclusiveMaximum"], integer.then_some(-1));
+        let (min, max) = (min.or(is_small.then(|| i32::MIN.into())), max.or(is_small.then(|| i32::MAX.into())));
+        Shape::Number { integer, bounds: Bounds { min, max } }
+    }
+
+    /// An exclusive bound is a flag in 3.0 and a number in 3.1. `inward` leads to the next whole number inside it.
+    fn bound(&mut self, schema: &Value, [inclusive, exclusive]: [&str; 2], inward: Option<i64>) -> Option<Number> {
+        let Some(bound) =
+            schema[exclusive].as_number().or(schema[inclusive].as_number().filter(|_| schema[exclusive] == true))
+        else {
+            return schema[inclusive].as_number().cloned();
+        };
+        let next = bound.as_i64().zip(inward).and_then(|(bound, step)| bound.checked_add(step));
+        if next.is_none() {
+            self.lose(format!("`{exclusive}`"), "The bound itself is let through.");
+        }
+        Some(next.map_or(bound.clone(), Number::from))
+    }
+}
