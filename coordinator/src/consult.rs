@@ -52,12 +52,46 @@ impl Consultation<'_> {
         attempt: &Attempt,
         read: impl Fn(&str) -> Result<T, Vec<String>>,
     ) -> anyhow::Result<Result<T, Outcome>> {
-        let (mut round, mut last) = (0, String::new());
+        let dialogue = Dialogue { role: self.role, first_round: 1 };
+        dialogue.hold(services, attempt, |retry| self.prompts(attempt, retry), read).await
+    }
+
+    fn prompts(&self, attempt: &Attempt, retry: Value) -> Result<Vec<Prompt>, minijinja::Error> {
+        let with = |screenshots: &[String]| {
+            let values = context! { screenshots, ..context! { ..retry.clone(), ..self.values.clone() } };
+            attempt.inputs.prompts(self.role, self.plan, self.focus, self.turn, values)
+        };
+        let (mut prompts, (names, images)): (_, (Vec<_>, Vec<_>)) =
+            (with(&[])?, self.screenshots.iter().cloned().unzip());
+        if !images.is_empty() {
+            prompts.insert(0, Prompt { images, ..with(&names)?.remove(0) });
+        }
+        Ok(prompts)
+    }
+}
+
+/// One question and its mended forms. A task that asks several gives each its own rounds.
+pub struct Dialogue {
+    pub role: Role,
+    pub first_round: u32,
+}
+
+impl Dialogue {
+    /// `prompts` is given the values that `retry.md` needs.
+    pub async fn hold<T>(
+        &self,
+        services: &Services,
+        attempt: &Attempt,
+        prompts: impl Fn(Value) -> Result<Vec<Prompt>, minijinja::Error>,
+        read: impl Fn(&str) -> Result<T, Vec<String>>,
+    ) -> anyhow::Result<Result<T, Outcome>> {
+        let (mut tries, mut last) = (0, String::new());
         for tier in 0..attempt.inputs.source.tiers(self.role) {
             let mut rejected: Option<Rejected> = None;
             for _ in 0..TRIES_PER_TIER {
-                round += 1;
-                let prompts = self.prompts(attempt, rejected.as_ref())?;
+                let round = self.first_round + tries;
+                tries += 1;
+                let prompts = prompts(context! { rejected, hints => attempt.assignment.run.hints })?;
                 let call = match attempt.ask(&services.gateway, self.role, round, tier, prompts).await {
                     Ok(call) => call,
                     Err(NoReply::Interrupted(cause)) => bail!(cause),
@@ -70,7 +104,7 @@ impl Consultation<'_> {
                     Err(problems) => problems,
                 };
                 problems.truncate(MAX_PROBLEMS_SHOWN);
-                last = format!("{model} gave no usable reply in {round} tries; the last: {}", problems[0]);
+                last = format!("{model} gave no usable reply in {tries} tries; the last: {}", problems[0]);
                 let (token, note) = (
                     attempt.assignment.attempt.clone(),
                     format!("reply {round} is not usable: {}", problems.join("; ")),
@@ -83,20 +117,6 @@ impl Consultation<'_> {
             }
         }
         Ok(Err(Outcome::failed(last)))
-    }
-
-    fn prompts(&self, attempt: &Attempt, rejected: Option<&Rejected>) -> Result<Vec<Prompt>, minijinja::Error> {
-        let with = |screenshots: &[String]| {
-            let values =
-                context! { rejected, screenshots, hints => attempt.assignment.run.hints, ..self.values.clone() };
-            attempt.inputs.prompts(self.role, self.plan, self.focus, self.turn, values)
-        };
-        let (mut prompts, (names, images)): (_, (Vec<_>, Vec<_>)) =
-            (with(&[])?, self.screenshots.iter().cloned().unzip());
-        if !images.is_empty() {
-            prompts.insert(0, Prompt { images, ..with(&names)?.remove(0) });
-        }
-        Ok(prompts)
     }
 }
 
@@ -112,4 +132,8 @@ pub fn parse<T: DeserializeOwned>(reply: &str) -> Result<T, String> {
         reply.split_once("```json").filter(|_| !reply.trim_start().starts_with('{')).map_or(reply, |(_, rest)| rest);
     let json = &from_fence[from_fence.find('{').ok_or("it holds no JSON object")?..];
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| error.to_string())
+}
+
+pub fn from_value<T: DeserializeOwned>(value: &serde_json::Value) -> Result<T, Vec<String>> {
+    serde_path_to_error::deserialize(value).map_err(|error| vec![error.to_string()])
 }

@@ -1,6 +1,7 @@
 //! The planner's outline: requirements, data model, conventions and slices.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,12 @@ pub struct Outline {
     pub assumptions: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub questions: Vec<String>,
+    /// Where the PRD says two things that cannot both hold, each with the reading that is built.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub contradictions: Vec<String>,
+    /// The questions and contradictions that a person has settled.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub answers: Vec<Answer>,
     /// What the PRD mentions and the app will not have, each with its reason.
     #[serde(default, skip_serializing_if = "is_default")]
     pub left_out: IndexMap<String, String>,
@@ -43,9 +50,19 @@ pub struct Outline {
     pub entities: Vec<Entity>,
     #[serde(default)]
     pub schemas: Schemas,
+    /// What an OpenAPI document says in words about a schema and its fields.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub schema_notes: IndexMap<String, String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<Guard>,
     pub slices: Vec<Slice>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    pub question: String,
+    pub answer: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -122,6 +139,9 @@ pub struct Slice {
     pub pages: IndexMap<String, Page>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exports: Vec<Export>,
+    /// In a large app, the entities and schemas that it defines, by which its prompts are kept short.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub data: Vec<String>,
     pub requirements: Vec<Requirement>,
 }
 
@@ -174,16 +194,20 @@ pub struct Requirement {
 }
 
 impl Requirement {
+    /// Stands for the lines of one that a person added to the plan.
+    pub const ADDED: &str = "added";
+
     pub fn number(&self) -> Option<u32> {
         self.id.strip_prefix('R')?.parse().ok()
     }
+}
 
-    pub fn cites(&self, line: usize) -> bool {
-        self.lines.split(',').any(|range| {
-            let bounds: Vec<usize> = range.split('-').filter_map(|number| number.trim().parse().ok()).collect();
-            bounds.first().is_some_and(|first| *first <= line) && bounds.last().is_some_and(|last| line <= *last)
-        })
-    }
+/// The ranges in a citation such as `12-14, 30`.
+pub fn line_ranges(lines: &str) -> impl Iterator<Item = RangeInclusive<usize>> {
+    lines.split(',').filter_map(|range| {
+        let bounds: Vec<usize> = range.split('-').filter_map(|number| number.trim().parse().ok()).collect();
+        Some(*bounds.first()?..=*bounds.last()?)
+    })
 }
 
 impl Outline {

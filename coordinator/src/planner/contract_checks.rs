@@ -2,28 +2,34 @@
 
 use std::collections::BTreeSet;
 
-use factory_common::plan::{Contract, Endpoint, JSON, Operation, Outline, Shape, Slice};
+use factory_common::plan::{Contract, Endpoint, JSON, Operation, Outline, Schemas, Shape, Slice};
 
-use super::problems::{Problems, is_http_token};
+use super::problems::{Problems, is_http_token, texts};
 
 const STRUCTURED_BODIES: [&str; 2] = ["multipart/form-data", "application/x-www-form-urlencoded"];
 
 pub fn check(contract: &Contract, slice: &Slice, outline: &Outline) -> Vec<String> {
-    let mut problems = Problems::new(&outline.schemas, &[]);
-    for id in contract.keys() {
-        problems.unless(slice.endpoints.contains_key(id), format_args!("{id} is not one of this slice's operations"));
-    }
+    let strangers = contract.keys().filter(|id| !slice.endpoints.contains_key(*id));
+    let mut problems: Vec<String> = strangers.map(|id| format!("{id} is not one of this slice's operations")).collect();
     for (id, endpoint) in &slice.endpoints {
-        problems.unless(contract.contains_key(id), format_args!("{id} is missing"));
-        if let Some(operation) = contract.get(id) {
-            request(id, endpoint, operation, &mut problems);
-            response(id, operation, &mut problems);
-            let is_webhook = outline.services.iter().any(|service| service.receives(id));
-            let takes_json = operation.body.is_some() && operation.body_type() == JSON;
-            problems.unless(!is_webhook || takes_json, format_args!("{id} is a webhook, so it needs a JSON `body`"));
+        let Some(operation) = contract.get(id) else {
+            problems.push(format!("{id} is missing"));
+            continue;
+        };
+        problems.extend(operation_problems(id, endpoint, operation, &outline.schemas));
+        let takes_json = operation.body.is_some() && operation.body_type() == JSON;
+        if outline.services.iter().any(|service| service.receives(id)) && !takes_json {
+            problems.push(format!("{id} is a webhook, so it needs a JSON `body`"));
         }
     }
-    problems.found
+    problems
+}
+
+pub fn operation_problems(id: &str, endpoint: &Endpoint, operation: &Operation, schemas: &Schemas) -> Vec<String> {
+    let mut problems = Problems::new(schemas, &[]);
+    request(id, endpoint, operation, &mut problems);
+    response(id, operation, &mut problems);
+    texts(problems.found)
 }
 
 fn request(id: &str, endpoint: &Endpoint, operation: &Operation, problems: &mut Problems<'_>) {

@@ -3,11 +3,11 @@
 use factory_common::plan::{Entity, Grant, Outline, Shape};
 use factory_common::stack::{Manifest, Offer};
 
-use super::problems::Problems;
+use super::problems::{Problems, members};
 
 pub fn entities(outline: &Outline, stack: &Manifest, problems: &mut Problems<'_>) {
-    for one in &outline.entities {
-        entity(one, problems);
+    for (place, one) in members("entities", &outline.entities) {
+        entity(one, problems.at(place));
         match stack.offers.contains(&Offer::RowSecurity) {
             true => access(one, outline, problems),
             false => {
@@ -16,7 +16,9 @@ pub fn entities(outline: &Outline, stack: &Manifest, problems: &mut Problems<'_>
         }
     }
     if let Err(tangled) = outline.entities_in_order() {
-        problems.unless(false, format_args!("these entities' `parent` grants go round in a circle: {tangled:?}"));
+        problems
+            .at("entities")
+            .unless(false, format_args!("these entities' `parent` grants go round in a circle: {tangled:?}"));
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use factory_common::plan::{Endpoint, Outline, Screens, Side, Slice};
 use factory_common::stack::{Manifest, Offer};
 
-use super::problems::{Case, Problems};
+use super::problems::{Case, Problems, in_slices, texts};
 
 /// The ARIA roles that a person can act on or read, and that a test can find by name.
 const ROLES: &str = "alert alertdialog article button cell checkbox columnheader combobox complementary dialog figure \
@@ -17,7 +17,8 @@ const LIVE_ROLES: [&str; 4] = ["alert", "log", "status", "timer"];
 
 pub fn pages(outline: &Outline, stack: &Manifest, problems: &mut Problems<'_>) {
     let mut routes = HashSet::new();
-    for (id, page) in outline.slices.iter().flat_map(|slice| &slice.pages) {
+    for (place, (id, page)) in in_slices(outline, "pages", |slice| &slice.pages) {
+        problems.at(place);
         let path = &page.path;
         let endpoint = Endpoint::try_from(format!("GET {path}")).ok().filter(|endpoint| endpoint.path == *path);
         let is_plain = |segment: &str| segment.starts_with('{') || Case::Kebab.fits(segment);
@@ -43,7 +44,7 @@ pub fn pages(outline: &Outline, stack: &Manifest, problems: &mut Problems<'_>) {
     }
     same_names_at_same_places(outline, problems);
     let has_home = outline.pages().any(|page| page.path == "/");
-    problems.unless(has_home || stack.layout(Side::Pages).is_none(), "one page must have the path /");
+    problems.at("slices").unless(has_home || stack.layout(Side::Pages).is_none(), "one page must have the path /");
     if let Some(path) = stack.pages.as_ref().and_then(|pages| pages.sign_in.as_ref()) {
         let has_way_in = outline.pages().all(|page| page.guard.is_none())
             || outline.pages().any(|page| page.path == *path && page.guard.is_none());
@@ -56,9 +57,10 @@ pub fn pages(outline: &Outline, stack: &Manifest, problems: &mut Problems<'_>) {
     let look = &outline.look;
     let is_hex =
         look.accent.strip_prefix('#').is_some_and(|hex| hex.len() == 6 && hex.bytes().all(|b| b.is_ascii_hexdigit()));
-    problems.unless(is_hex, "look.accent must be a colour like #0f766e");
-    problems.unless(Case::Kebab.fits(&look.icon), "look.icon must be a kebab-case word");
+    problems.at("look/accent").unless(is_hex, "look.accent must be a colour like #0f766e");
+    problems.at("look/icon").unless(Case::Kebab.fits(&look.icon), "look.icon must be a kebab-case word");
     for (name, value, choices) in look.choices() {
+        problems.at(format_args!("look/{name}"));
         problems.unless(choices.contains(&value), format_args!("look.{name} must be one of {choices:?}"));
     }
 }
@@ -66,7 +68,8 @@ pub fn pages(outline: &Outline, stack: &Manifest, problems: &mut Problems<'_>) {
 /// Routers that follow folders cannot have both `/boards/{id}` and `/boards/{boardId}/cards`.
 fn same_names_at_same_places(outline: &Outline, problems: &mut Problems<'_>) {
     let mut names = std::collections::HashMap::new();
-    for page in outline.pages() {
+    for (place, page) in in_slices(outline, "pages", |slice| slice.pages.values()) {
+        problems.at(place);
         for (name, (at, _)) in page.parameters().zip(page.path.match_indices('{')) {
             let first = *names.entry(&page.path[..at]).or_insert(name);
             problems.unless(first == name, format_args!("{}: another page calls this parameter {first}", page.path));
@@ -101,5 +104,5 @@ pub fn screens(screens: &Screens, slice: &Slice, outline: &Outline, stack: &Mani
                 .unless(has_plain_placeholders, format_args!("{page}.{id}: a placeholder is one {{camelCase}} word"));
         }
     }
-    problems.found
+    texts(problems.found)
 }

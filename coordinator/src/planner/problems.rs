@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use factory_common::plan::{Schemas, Shape};
+use factory_common::plan::{Outline, Schemas, Shape, Slice};
 
 const MAX_NAME_LENGTH: usize = 48;
 
@@ -55,30 +55,74 @@ pub fn is_http_token(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
 }
 
+/// Templates change a name's case, and some file systems ignore it.
+pub fn folded(name: &str) -> String {
+    name.to_lowercase().replace(['-', '_'], "")
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Problem {
+    /// A path into the outline, such as `slices/2/endpoints/0`, where members are counted and fields are named.
+    pub place: String,
+    pub text: String,
+}
+
+pub fn texts(problems: Vec<Problem>) -> Vec<String> {
+    problems.into_iter().map(|problem| problem.text).collect()
+}
+
+/// Each member of the list or map at `place`, after its own place.
+pub fn members<I: IntoIterator>(place: &str, all: I) -> impl Iterator<Item = (String, I::Item)> + use<I> {
+    let place = place.to_owned();
+    all.into_iter().enumerate().map(move |(index, member)| (format!("{place}/{index}"), member))
+}
+
+/// The same for one part of every slice.
+pub fn in_slices<'o, I: IntoIterator>(
+    outline: &'o Outline,
+    part: &str,
+    of: impl Fn(&'o Slice) -> I,
+) -> impl Iterator<Item = (String, I::Item)> {
+    members("slices", &outline.slices).flat_map(move |(place, slice)| members(&format!("{place}/{part}"), of(slice)))
+}
+
 pub struct Problems<'a> {
-    pub found: Vec<String>,
+    pub found: Vec<Problem>,
+    place: String,
     schemas: &'a Schemas,
     reserved: &'a [String],
 }
 
 impl<'a> Problems<'a> {
     pub fn new(schemas: &'a Schemas, reserved: &'a [String]) -> Self {
-        Self { found: Vec::new(), schemas, reserved }
+        Self { found: Vec::new(), place: String::new(), schemas, reserved }
+    }
+
+    /// Says where the problems that follow are.
+    pub fn at(&mut self, place: impl ToString) -> &mut Self {
+        self.place = place.to_string();
+        self
     }
 
     pub fn unless(&mut self, holds: bool, problem: impl std::fmt::Display) {
-        self.found.extend((!holds).then(|| problem.to_string()));
+        self.found.extend((!holds).then(|| Problem { place: self.place.clone(), text: problem.to_string() }));
+    }
+
+    /// The names of the members of what is at the present place.
+    pub fn names<'n>(&mut self, what: &str, case: Case, names: impl IntoIterator<Item = &'n String>) {
+        let place = self.place.clone();
+        self.placed_names(what, case, members(&place, names));
+        self.at(place);
     }
 
     /// Names end up in paths and source code, so their spelling is all that keeps them inert.
-    pub fn names<'n>(&mut self, what: &str, case: Case, names: impl IntoIterator<Item = &'n String>) {
+    pub fn placed_names<'n>(&mut self, what: &str, case: Case, names: impl Iterator<Item = (String, &'n String)>) {
         let mut seen = HashSet::new();
-        for name in names {
+        for (place, name) in names {
+            self.at(place);
             self.unless(case.fits(name), format_args!("the {what} name {name:?} must be ASCII {}", case.example()));
             self.unless(!self.reserved.contains(name), format_args!("the {what} name {name:?} is reserved"));
-            // Templates change a name's case, and some file systems ignore it.
-            let folded = name.to_lowercase().replace(['-', '_'], "");
-            self.unless(seen.insert(folded), format_args!("the {what} name {name:?} is used twice"));
+            self.unless(seen.insert(folded(name)), format_args!("the {what} name {name:?} is used twice"));
         }
     }
 

@@ -2,11 +2,12 @@
 
 use factory_common::plan::{Call, Endpoint, Key, Outline, Protocol, Shape, Signature};
 
-use super::problems::{Case, Problems, is_http_token};
+use super::problems::{Case, Problems, in_slices, is_http_token, members};
 
 pub fn services(outline: &Outline, problems: &mut Problems<'_>) {
-    problems.names("service", Case::Camel, outline.services.iter().map(|service| &service.name));
-    for service in &outline.services {
+    problems.at("services").names("service", Case::Camel, outline.services.iter().map(|service| &service.name));
+    for (place, service) in members("services", &outline.services) {
+        problems.at(place);
         let name = &service.name;
         problems.unless(!service.go_live.is_empty(), format_args!("service {name} needs its `go_live` steps"));
         problems.unless(
@@ -36,7 +37,8 @@ pub fn services(outline: &Outline, problems: &mut Problems<'_>) {
             }
         }
     }
-    for requirement in outline.requirements() {
+    for (place, requirement) in in_slices(outline, "requirements", |slice| &slice.requirements) {
+        problems.at(place);
         for name in &requirement.services {
             let is_known = outline.services.iter().any(|service| service.name == *name);
             problems.unless(is_known, format_args!("{}: there is no service {name}", requirement.id));

@@ -2,7 +2,7 @@
 
 use factory_common::plan::{Outline, Priority};
 
-use super::problems::Problems;
+use super::problems::{Problems, members};
 
 const MOST_FEATURES: usize = 15;
 const FEWEST_FEATURES: usize = 8;
@@ -10,14 +10,17 @@ const FEWEST_FEATURES: usize = 8;
 const FEWEST_WHEN_TINY: usize = 3;
 
 pub fn spec(outline: &Outline, is_brief: bool, problems: &mut Problems<'_>) {
-    problems.unless(outline.spec.is_some() == is_brief, "`spec` is needed for a brief, and only for a brief");
+    problems
+        .at("spec")
+        .unless(outline.spec.is_some() == is_brief, "`spec` is needed for a brief, and only for a brief");
     let Some(spec) = &outline.spec else { return };
     let fewest = if outline.slices.len() == 1 { FEWEST_WHEN_TINY } else { FEWEST_FEATURES };
     problems.unless(
         (fewest..=MOST_FEATURES).contains(&spec.features.len()),
         format_args!("an app of this size has {fewest} to {MOST_FEATURES} features"),
     );
-    for feature in &spec.features {
+    for (place, feature) in members("spec/features", &spec.features) {
+        problems.at(place);
         let name = &feature.name;
         problems.unless(
             !feature.requirements.is_empty() || feature.priority == Priority::Could,

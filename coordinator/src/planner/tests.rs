@@ -23,7 +23,11 @@ fn problems_on(stack: &str, plan: &str, prd: &str, is_brief: bool) -> Vec<String
     let (prd, taste, input_digest) = (prd.to_owned(), String::new(), Digest::of(""));
     let pack = Stack::built_in_manifest(stack).unwrap();
     pack.complete(&mut plan.outline);
-    super::problems(&plan, &Demand { prd, is_brief, taste, name: None, stack_is_named: true, input_digest }, &pack)
+    super::problems(
+        &plan,
+        &Demand { prd, is_brief, taste, name: None, stack_is_named: true, input_digest, given: Default::default() },
+        &pack,
+    )
 }
 
 fn with(pointer: &str, value: Value) -> String {

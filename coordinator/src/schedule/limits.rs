@@ -9,6 +9,9 @@ use crate::prompts::Role;
 
 const MEASURES: [&str; 4] = ["usd", "tokens", "turns", "minutes"];
 
+/// An outline in pieces may use as much as this many tasks.
+const TASKS_PER_LARGE_OUTLINE: f64 = 10.0;
+
 const DEFAULT_CAPS: [(&str, f64); 8] = [
     ("run.usd", 20.0),
     ("run.tokens", 30e6),
@@ -30,6 +33,9 @@ pub struct Limits {
     pub concurrency: u32,
     /// Tasks in all, redone ones included.
     pub max_tasks: u32,
+    /// The outline is one task that makes a call for each slice.
+    #[serde(default)]
+    pub plans_in_pieces: bool,
 }
 
 impl Default for Limits {
@@ -39,6 +45,7 @@ impl Default for Limits {
             iterations: vec![5],
             concurrency: 32,
             max_tasks: 1_000,
+            plans_in_pieces: false,
         }
     }
 }
@@ -71,6 +78,12 @@ impl Limits {
         }
         let max_tasks = changes.max_tasks.unwrap_or(self.max_tasks);
         Ok(Self { concurrency: changes.concurrency.unwrap_or(self.concurrency), max_tasks, ..self })
+    }
+
+    /// The cap that a call by this role comes under.
+    pub fn cap(&self, scope: &str, measure: &str, role: Role) -> Option<f64> {
+        let is_many_tasks = self.plans_in_pieces && (scope, role) == ("task", Role::Planner);
+        Some(self.caps.get(&format!("{scope}.{measure}"))? * if is_many_tasks { TASKS_PER_LARGE_OUTLINE } else { 1.0 })
     }
 
     pub fn rounds_by_tier(&self, tiers: usize) -> Vec<u32> {
