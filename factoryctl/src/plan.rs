@@ -1,0 +1,66 @@
+//! `plan`: a run that stops after its outline, which is written as a file to review. `--plan` reads one back.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use factory_common::program::{Fatal, printable};
+use factory_common::wire::Submission;
+use factory_coordinator::plan_file;
+
+use crate::cli::{Order, Shared};
+use crate::delivery::Destination;
+use crate::{build, manage, request, show};
+
+const USUAL_FILE: &str = "plan.md";
+
+/// Plans on this machine, unless the user has named a cluster.
+pub async fn plan(mut order: Order, shared: &Shared) -> Result<ExitCode, Fatal> {
+    if order.plan.is_some() {
+        return Err(Fatal::bad_input("that is a plan already; `factoryctl run --plan FILE` builds it"));
+    }
+    let file = order.output.take().unwrap_or_else(|| USUAL_FILE.into());
+    let record = order.means.record.take();
+    let submission = Submission { plan_only: true, ..request::prepare(order)?.0 };
+    let mut destination = Destination::new(None, record, None)?.with_plan(Some(file))?;
+    if shared.coordinator.is_none() {
+        return build::run_locally(submission, destination, shared).await;
+    }
+    destination.check()?;
+    let mut client = manage::connect(shared).await?;
+    let summary = client.submit(submission).await?;
+    build::watch_remote(client, &summary, &mut destination, shared).await
+}
+
+/// Lays a plan file into a submission. Its mistakes are printed as a compiler prints them.
+pub fn open(path: &Path, submission: &mut Submission) -> Result<(), Fatal> {
+    plan_file::open(&request::read_text("the plan", path)?, submission).map_err(|mistakes| {
+        let name = printable(&path.to_string_lossy());
+        mistakes.iter().for_each(|mistake| show::say(&format!("{name}:{}: {}", mistake.line, mistake.text)));
+        let count = if mistakes.len() == 1 { "a mistake".to_owned() } else { format!("{} mistakes", mistakes.len()) };
+        Fatal::BadInput(format!("{name} has {count}; nothing was built or spent"))
+    })
+}
+
+fn cannot_write(file: &Path, cause: impl std::fmt::Display) -> Fatal {
+    Fatal::BadInput(format!("cannot write {}: {cause}", file.display()))
+}
+
+/// A file beside `file` that can take its name.
+pub fn stage(file: &Path) -> Result<tempfile::NamedTempFile, Fatal> {
+    if file.symlink_metadata().is_ok() {
+        return Err(cannot_write(file, "it is there already, and is never replaced; name another file"));
+    }
+    if !file.parent().is_some_and(Path::is_dir) {
+        return Err(cannot_write(file, "its folder does not exist"));
+    }
+    let readable = std::os::unix::fs::PermissionsExt::from_mode(0o666);
+    let staged = tempfile::Builder::new().permissions(readable).tempfile_in(file.parent().unwrap_or(file));
+    staged.map_err(|cause| cannot_write(file, cause.kind()))
+}
+
+pub fn save(file: &Path, text: &[u8]) -> Result<(), Fatal> {
+    let mut staged = stage(file)?;
+    staged.write_all(text).map_err(|cause| cannot_write(file, cause))?;
+    staged.persist_noclobber(file).map(drop).map_err(|cause| cannot_write(file, cause.error))
+}
