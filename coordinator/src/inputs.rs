@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, StoredChange};
 use crate::gateway::{Ladders, Recording};
+use crate::planner::Given;
 use crate::prompts::{Prompts, Role};
 use crate::store::Blobs;
 
@@ -33,6 +34,8 @@ pub struct Demand {
     pub stack_is_named: bool,
     /// What a recording of this run answers; see [`Recording`].
     pub input_digest: Digest,
+    #[serde(default)]
+    pub given: Given,
 }
 
 /// Where replies come from.
@@ -80,5 +83,28 @@ impl Inputs {
         let (stack, prompts): (Tree, Tree) = tokio::try_join!(blobs.tree(stack), blobs.tree(prompts))?;
         let change = OptionFuture::from(change.map(|stored| Change::load(blobs, stored))).await.transpose()?;
         Ok(Self { demand, source, stack: Stack::new(stack)?, prompts: Prompts::new(prompts)?, change })
+    }
+}
+
+#[cfg(test)]
+impl Inputs {
+    /// With the built-in taste and prompts, and no model.
+    pub fn sample(stack: &str, prd: &str, is_brief: bool) -> Self {
+        let (prd, taste, input_digest) = (prd.to_owned(), crate::admission::DEFAULT_TASTE.to_owned(), Digest::of(""));
+        Self {
+            demand: Demand {
+                prd,
+                is_brief,
+                taste,
+                name: None,
+                stack_is_named: true,
+                input_digest,
+                given: Given::default(),
+            },
+            stack: Stack::built_in(stack).unwrap(),
+            prompts: Prompts::built_in_with(&Tree::default()).unwrap(),
+            source: Source::Models(Ladders::default()),
+            change: None,
+        }
     }
 }

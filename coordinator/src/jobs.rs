@@ -10,6 +10,7 @@ use factory_common::wire::{self, Disputable, Evidence, Scope, TestResult};
 use minijinja::context;
 
 use crate::attempt::Attempt;
+use crate::excerpt::is_large;
 use crate::prompts::{Prompt, Role, texts};
 use crate::schedule::Kind;
 use crate::test_orders::{TestOwners, test_order};
@@ -106,13 +107,17 @@ impl Commission {
         let (outlined, layout) = placed(&self.plan, &job.stack.manifest, slice)?;
         let reads =
             expand(if author == Role::Examiner { &layout.examiner_reads } else { &layout.coder_reads }, outlined);
+        // Rendered files such as the database's schema grow with the app, so a large one shows only this slice's part.
+        let reference = (!reads.is_empty() && is_large(&attempt.inputs.demand, &self.plan))
+            .then(|| job.stack.render(&Plan { migrations: Vec::new(), ..self.plan.narrowed_to(&[slice]) }))
+            .transpose()?;
         let shown = Tree::try_from(question.files)?;
         let values = context! {
             slice,
             author,
             owned => job.owned,
             frozen => job.frozen_among_owned(),
-            reference => texts(&job.base.filtered(|path| reads.iter().any(|read| read == path))),
+            reference => texts(&reference.as_ref().unwrap_or(&job.base).filtered(|path| reads.iter().any(|read| read == path))),
             failing_tests => texts(&shown.filtered(|path| !job.owns(path))),
             files => texts(&shown.filtered(|path| job.owns(path))),
             failures => question.failures,

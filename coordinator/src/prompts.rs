@@ -9,6 +9,7 @@ use include_dir::{Dir, include_dir};
 use minijinja::{Environment, Value, context};
 use serde::{Deserialize, Serialize};
 
+use crate::excerpt::Excerpt;
 use crate::inputs::Inputs;
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../prompts");
@@ -58,16 +59,6 @@ impl Prompt {
     }
 }
 
-/// How much context a prompt has, for a model whose window cannot take it all.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Context {
-    Whole,
-    /// Only the slices in question and those that they depend on, and fewer failures in full.
-    OwnSlices,
-    /// The same, with only the lines of the PRD that their requirements cite.
-    CitedLines,
-}
-
 #[derive(Clone)]
 pub struct Prompts {
     pub files: Tree,
@@ -111,9 +102,21 @@ impl Inputs {
         turn: &str,
         values: Value,
     ) -> Result<Vec<Prompt>, minijinja::Error> {
-        let (prompts, demand, pack) = (&self.prompts, &self.demand, &self.stack.manifest);
         let slice = plan.zip(focus.first()).and_then(|(plan, name)| plan.outline.slice(name));
         let on_pages = matches!(role, Role::Coder | Role::Examiner) && slice.is_some_and(|s| s.side() == Side::Pages);
+        self.prompts_of(role, &Excerpt::ladder(self, plan, focus), on_pages, turn, values)
+    }
+
+    /// The same question with each of these excerpts.
+    pub fn prompts_of(
+        &self,
+        role: Role,
+        excerpts: &[Excerpt<'_>],
+        on_pages: bool,
+        turn: &str,
+        values: Value,
+    ) -> Result<Vec<Prompt>, minijinja::Error> {
+        let (prompts, demand, pack) = (&self.prompts, &self.demand, &self.stack.manifest);
         let setting = context! {
             is_brief => demand.is_brief,
             stack => pack.summary,
@@ -125,36 +128,15 @@ impl Inputs {
             reserved => pack.reserved,
         };
         let guide = self.stack.guide(&format!("{}{}", role.name(), if on_pages { "-pages" } else { "" }));
-        let build = |extent: Context| {
-            let narrowed = plan.filter(|_| extent > Context::Whole).map(|plan| plan.narrowed_to(focus));
-            let requirements =
-                || narrowed.iter().flat_map(|plan| &plan.outline.slices).flat_map(|slice| &slice.requirements);
-            let is_shown = |number| {
-                extent < Context::CitedLines
-                    || demand.is_brief
-                    || requirements().any(|requirement| requirement.cites(number))
-            };
-            let lines: Vec<&str> =
-                demand.prd.lines().zip(1..).map(|(line, number)| if is_shown(number) { line } else { "" }).collect();
-
+        let build = |Excerpt { lines, plan, terse }: &Excerpt<'_>| {
             let mut shared =
                 vec![prompts.render("brief", context! { lines, taste => demand.taste, ..setting.clone() })?];
-            shared.extend(
-                narrowed
-                    .as_ref()
-                    .or(plan)
-                    .map(|plan| prompts.render("plan", Value::from_serialize(plan)))
-                    .transpose()?,
-            );
+            shared.extend(plan.as_ref().map(|plan| prompts.render("plan", Value::from_serialize(plan))).transpose()?);
             shared.push(prompts.render(role.name(), context! { guide, on_pages, ..setting.clone() })?);
-            let terse = extent > if self.change.is_some() { Context::OwnSlices } else { Context::Whole };
             let turn = prompts.render(turn, context! { role, terse, ..values.clone() })?;
             Ok(Prompt { system: prompts.render("system", context! {})?, shared, turn, images: Vec::new() })
         };
-        let extents = [Context::Whole, Context::OwnSlices, Context::CitedLines];
-        // A change makes too few calls to earn back a long prefix from the cache.
-        let extents = if focus.is_empty() { &extents[..1] } else { &extents[usize::from(self.change.is_some())..] };
-        extents.iter().copied().map(build).collect()
+        excerpts.iter().map(build).collect()
     }
 }
 

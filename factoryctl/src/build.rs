@@ -23,17 +23,23 @@ pub async fn run(order: Order, shared: &Shared) -> Result<ExitCode, Fatal> {
     run_locally(submission, destination, shared).await
 }
 
+/// A run that only plans has no use for one.
+async fn engine_for(destination: &Destination) -> Result<Option<Engine>, Fatal> {
+    if destination.plan.is_some() { Ok(None) } else { Engine::connect().await.map(Some).map_err(Fatal::unavailable) }
+}
+
 pub async fn run_locally(submission: Submission, destination: Destination, shared: &Shared) -> Result<ExitCode, Fatal> {
     let order = fingerprint(&submission, &destination)?;
     let unfinished =
         |run: &LocalRun| run.order == order && !run.delivered && run.summary.state() != RunState::Cancelled;
     if let Some(mut earlier) = LocalRun::all()?.into_iter().find(unfinished) {
+        earlier.destination.plan = destination.plan;
         earlier.destination.record = destination.record.or(earlier.destination.record);
         return resume_local(earlier, ResumeRequest { limits: submission.limits, ..Default::default() }, shared).await;
     }
 
     destination.check()?;
-    let (id, engine) = (submission.id.clone(), Engine::connect().await.map_err(Fatal::unavailable)?);
+    let (id, engine) = (submission.id.clone(), engine_for(&destination).await?);
     match hosting::open(&id, async |client| client.submit(submission).await).await {
         Ok((coordinator, client, summary)) => {
             hosting::work(
@@ -95,17 +101,25 @@ pub async fn run_on_cluster(
 
 pub async fn resume(resumption: Resumption, shared: &Shared) -> Result<ExitCode, Fatal> {
     let mut asked = Destination::new(resumption.output.clone(), None, None)?;
-    let is_done = |run: &LocalRun| run.delivered && run.summary.state() == RunState::Verified;
+    let is_done = |run: &LocalRun| run.delivered && has_succeeded(&run.summary);
     let local = match &resumption.id {
         Some(id) => LocalRun::find(id)?,
         None => LocalRun::all()?.into_iter().find(|run| !is_done(run) && !local::is_hosted(run.id())),
     };
     let request = request::resumption(resumption)?;
     match local {
+        Some(run) if is_done(&run) && run.destination.plan.is_some() => Err(Fatal::BadInput(format!(
+            "run {0} is planned; `factoryctl fetch {0} --plan FILE` writes its plan again",
+            run.id()
+        ))),
         Some(run) if is_done(&run) => Err(Fatal::BadInput(format!(
             "run {0} is verified; `factoryctl fetch {0} -o DIR` writes it again",
             run.id()
         ))),
+        Some(mut run) if run.destination.plan.is_some() => {
+            run.destination.plan = asked.output.or(run.destination.plan);
+            resume_local(run, request, shared).await
+        }
         Some(mut run) => {
             run.destination.output = asked.output.or(run.destination.output);
             resume_local(run, request, shared).await
@@ -125,7 +139,7 @@ pub async fn resume(resumption: Resumption, shared: &Shared) -> Result<ExitCode,
 
 async fn resume_local(run: LocalRun, request: ResumeRequest, shared: &Shared) -> Result<ExitCode, Fatal> {
     run.destination.check()?;
-    let (id, engine) = (run.id(), Engine::connect().await.map_err(Fatal::unavailable)?);
+    let (id, engine) = (run.id(), engine_for(&run.destination).await?);
     let first_call = async |client: &mut Client| {
         // A run that ended and was never delivered is only delivered, unless something was asked of it.
         let summary = client.status(id).await?.run.unwrap_or_default();
@@ -146,7 +160,7 @@ async fn resume_local(run: LocalRun, request: ResumeRequest, shared: &Shared) ->
     hosting::work(LocalRun { summary, delivered: false, ..run }, coordinator, client, engine, shared).await
 }
 
-async fn watch_remote(
+pub async fn watch_remote(
     mut client: Client,
     summary: &RunSummary,
     destination: &mut Destination,
@@ -169,7 +183,11 @@ pub async fn follow(client: &mut Client, summary: &RunSummary) -> Result<RunStat
 }
 
 pub fn has_ended(summary: &RunSummary) -> bool {
-    matches!(summary.state(), RunState::Verified | RunState::Unverified)
+    has_succeeded(summary) || summary.state() == RunState::Unverified
+}
+
+fn has_succeeded(summary: &RunSummary) -> bool {
+    matches!(summary.state(), RunState::Verified | RunState::Planned)
 }
 
 /// A run that can still be resumed delivers nothing, so that its folder stays free for the result.
@@ -180,7 +198,8 @@ pub async fn conclude(
     shared: &Shared,
 ) -> Result<ExitCode, Fatal> {
     let summary = status.run.clone().unwrap_or_default();
-    let written = if has_ended(&summary) { destination } else { &mut Destination::default() };
+    let has_result = if destination.plan.is_some() { has_succeeded(&summary) } else { has_ended(&summary) };
+    let written = if has_result { destination } else { &mut Destination::default() };
     written.deliver(client, &summary.id).await?;
     show::result(shared, status, written);
     Ok(exit_code(&summary))
@@ -188,7 +207,7 @@ pub async fn conclude(
 
 pub fn exit_code(summary: &RunSummary) -> ExitCode {
     ExitCode::from(match summary.state() {
-        RunState::Verified => 0,
+        RunState::Verified | RunState::Planned => 0,
         RunState::Paused => 3,
         _ => 1,
     })

@@ -44,6 +44,12 @@ pub enum Command {
         #[arg(long, conflicts_with_all = ["output", "record"])]
         detach: bool,
     },
+    /// Write a plan to review and edit, and build nothing; `run --plan` builds it
+    #[command(
+        mut_arg("output", |output| output.value_name("FILE").help("A new file for the plan [default: plan.md]")),
+        mut_arg("plan", |plan| plan.hide(true))
+    )]
+    Plan(Order),
     /// Change an app that Factory built; the result is a branch
     Change(crate::change::ChangeOrder),
     /// List runs, newest first
@@ -73,7 +79,7 @@ pub enum Command {
     /// Write a run's repository, as it stands, to a new or empty folder, or a change's branch to its app
     Fetch {
         id: String,
-        #[arg(short, long, value_name = "DIR", required_unless_present_any = ["record", "transcript"])]
+        #[arg(short, long, value_name = "DIR", required_unless_present_any = ["record", "transcript", "plan"])]
         output: Option<PathBuf>,
         /// Save its model replies, for --replay
         #[arg(long, value_name = "DIR")]
@@ -81,6 +87,9 @@ pub enum Command {
         /// Save every prompt and reply, to read
         #[arg(long, value_name = "DIR")]
         transcript: Option<PathBuf>,
+        /// Save its plan, to edit and build
+        #[arg(long, value_name = "FILE")]
+        plan: Option<PathBuf>,
     },
     /// Repeat the final check on an app's folder, edits and all, with no key or model
     Verify(crate::verify::Options),
@@ -112,11 +121,17 @@ pub enum Command {
 #[derive(Args)]
 pub struct Order {
     /// The requirements, as Markdown or plain text of at most 2 MB
-    #[arg(long, value_name = "FILE", required_unless_present = "brief")]
+    #[arg(long, value_name = "FILE", required_unless_present_any = ["brief", "plan", "openapi"])]
     pub prd: Option<PathBuf>,
     /// A sentence or two instead, which the planner expands into a product
     #[arg(long, value_name = "TEXT", conflicts_with = "prd")]
     pub brief: Option<String>,
+    /// A plan from `factoryctl plan` instead, edited or not
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["prd", "brief", "openapi", "ui"])]
+    pub plan: Option<PathBuf>,
+    /// An API to build as it stands, with or without a PRD: OpenAPI 3.0 or 3.1, in YAML or JSON
+    #[arg(long, value_name = "FILE", conflicts_with = "brief")]
+    pub openapi: Option<PathBuf>,
     /// A new or empty folder for the repository [default: --name, or "app"]
     #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,

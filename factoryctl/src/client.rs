@@ -126,6 +126,10 @@ impl Client {
         self.patiently(|mut runs| async move { joined(runs.fetch_repository(named(id)).await?).await }).await
     }
 
+    pub async fn plan(&mut self, id: &str) -> Result<Vec<u8>, Fatal> {
+        self.patiently(|mut runs| async move { joined(runs.fetch_plan(named(id)).await?).await }).await
+    }
+
     pub async fn recording(&mut self, id: &str) -> Result<Tree, Fatal> {
         let bytes =
             self.patiently(|mut runs| async move { joined(runs.fetch_recording(named(id)).await?).await }).await?;

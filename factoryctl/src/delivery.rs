@@ -8,8 +8,8 @@ use factory_common::program::Fatal;
 use serde::{Deserialize, Serialize};
 
 use crate::client::Client;
-use crate::git;
 use crate::repository::{Branch, Repository};
+use crate::{git, plan};
 
 const STAGING_PREFIX: &str = ".factory-partial-";
 
@@ -18,6 +18,8 @@ pub struct Destination {
     pub output: Option<PathBuf>,
     pub record: Option<PathBuf>,
     pub transcript: Option<PathBuf>,
+    /// A file, unlike the others.
+    pub plan: Option<PathBuf>,
     /// The refs of the repository that was last delivered to `output`. While nobody has touched that
     /// repository, a resumed run may bring it up to date.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -47,6 +49,10 @@ impl Destination {
         Ok(this)
     }
 
+    pub fn with_plan(self, file: Option<PathBuf>) -> Result<Self, Fatal> {
+        Ok(Self { plan: file.map(std::path::absolute).transpose().map_err(Fatal::bad_input)?, ..self })
+    }
+
     fn folders(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.output, &self.record, &self.transcript].into_iter().flatten()
     }
@@ -62,6 +68,7 @@ impl Destination {
         if self.output.is_some() {
             git::version()?;
         }
+        self.plan.as_deref().map(plan::stage).transpose()?;
         let is_new = |folder: &&PathBuf| !(self.is_change && self.output.as_ref() == Some(folder));
         for folder in self.folders().filter(is_new).filter(|folder| !self.holds_own_delivery(folder)) {
             require_vacant(folder)?;
@@ -101,6 +108,9 @@ impl Destination {
         }
         if let Some(folder) = &self.transcript {
             write(folder, client.transcript(id).await?)?;
+        }
+        if let Some(file) = &self.plan {
+            plan::save(file, &client.plan(id).await?).map_err(kept)?;
         }
         Ok(())
     }

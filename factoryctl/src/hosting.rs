@@ -40,23 +40,27 @@ pub async fn work(
     mut run: LocalRun,
     mut coordinator: Coordinator,
     mut client: Client,
-    engine: Engine,
+    engine: Option<Engine>,
     shared: &Shared,
 ) -> Result<ExitCode, Fatal> {
     let (stop, summary) = (program::stop_signal()?, run.summary.clone());
     run.save()?;
     show::opening(&summary);
     let worker_stop = stop.child_token();
-    let hands = Worker::new(engine.clone(), Worker::DEFAULT_SLOTS, None);
     let access = coordinator.doorplate().access(Holder::Worker);
     let mut worker = JoinSet::new();
-    worker.spawn(hands.serve(access, Stop { now: worker_stop.clone(), ..Stop::default() }));
+    if let Some(engine) = &engine {
+        let hands = Worker::new(engine.clone(), Worker::DEFAULT_SLOTS, None);
+        worker.spawn(hands.serve(access, Stop { now: worker_stop.clone(), ..Stop::default() }));
+    }
 
     let mut observer = client.clone();
     let followed = stop.run_until_cancelled(async {
         // Before planning, so that nothing is spent if the images cannot be had.
-        let stack = coordinator.stack_of(&summary.id).await.map_err(Fatal::unavailable)?;
-        engine.prepare(&stack, show::preparing).await.map_err(Fatal::unavailable)?;
+        if let Some(engine) = &engine {
+            let stack = coordinator.stack_of(&summary.id).await.map_err(Fatal::unavailable)?;
+            engine.prepare(&stack, show::preparing).await.map_err(Fatal::unavailable)?;
+        }
         coordinator.start_planning();
         let status = tokio::select! {
             status = follow(&mut client, &summary) => status?,
@@ -83,7 +87,7 @@ pub async fn work(
         let code = conclude(&mut client, &status, &mut run.destination, shared).await?;
         run.delivered = has_ended(&run.summary);
         // A recording is written once; `fetch --record` gets a later one.
-        run.destination.record.take_if(|_| run.delivered);
+        run.destination.record.take_if(|folder| run.delivered && folder.exists());
         run.save().map(|()| code)
     };
     let code = concluded.await;

@@ -11,6 +11,7 @@ mod git;
 mod hosting;
 mod local;
 mod manage;
+mod plan;
 mod preview;
 mod repository;
 mod request;
@@ -33,6 +34,7 @@ fn main() -> ExitCode {
         match command {
             Command::Run(order) => build::run(order, &shared).await,
             Command::Submit { order, detach } => build::submit(order, detach, &shared).await,
+            Command::Plan(order) => plan::plan(order, &shared).await,
             Command::Change(order) => change::change(order, &shared).await,
             Command::Resume(resumption) => build::resume(resumption, &shared).await,
             Command::List => manage::list(&shared).await,
@@ -42,8 +44,9 @@ fn main() -> ExitCode {
             Command::Workers => manage::workers(&shared).await,
             Command::Logs { id, follow } => manage::logs(&id, follow, &shared).await,
             Command::Cancel { id } => manage::cancel(&id, &shared).await,
-            Command::Fetch { id, output, record, transcript } => {
-                manage::fetch(&id, delivery::Destination::new(output, record, transcript)?, &shared).await
+            Command::Fetch { id, output, record, transcript, plan } => {
+                manage::fetch(&id, delivery::Destination::new(output, record, transcript)?.with_plan(plan)?, &shared)
+                    .await
             }
             Command::Verify(options) => verify::verify(options, &shared).await,
             Command::Preview { folder, port, stack } => preview::preview(&folder, port, stack, &shared).await,

@@ -85,7 +85,7 @@ pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
         }
         name => (None, name),
     };
-    let submission = Submission {
+    let mut submission = Submission {
         is_brief: order.brief.is_some(),
         prd: order.prd.map_or(Ok(order.brief.unwrap_or_default()), |path| read_text("the PRD", &path))?,
         name: order.name.clone(),
@@ -93,8 +93,10 @@ pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
         own_stack,
         ui: order.ui,
         taste: order.taste.or(settings.taste).map(|path| read_text("the taste file", &path)).transpose()?,
+        openapi: order.openapi.map(|path| read_text("the OpenAPI document", &path)).transpose()?,
         ..with_means(order.means)?
     };
+    order.plan.iter().try_for_each(|path| crate::plan::open(path, &mut submission))?;
     let output = order.output.or(order.name.map(PathBuf::from)).unwrap_or_else(|| "app".into());
     Ok((submission, Destination::new(Some(output), record, None)?))
 }

@@ -73,32 +73,42 @@ pub fn result(shared: &Shared, status: &RunStatus, written: &Destination) {
     struct Delivered<'a> {
         #[serde(flatten)]
         status: &'a RunStatus,
-        output: &'a Option<PathBuf>,
+        output: Option<&'a PathBuf>,
         branch: &'a Option<Branch>,
     }
-    data(shared, &Delivered { status, output: &written.output, branch: &written.branch }, || {
-        let is_verified = status.run.iter().any(|run| run.state() == RunState::Verified);
-        let mut lines = headline(status);
-        match (written.output.as_ref().map(|folder| folder.display()), &written.branch) {
-            (None, _) => {}
-            (Some(folder), Some(Branch { name, summary, .. })) => {
-                let summary = summary.lines().map(|line| format!("  {}", printable(line)).trim_end().to_owned());
-                lines.splice(..0, summary.chain([String::new()]));
-                lines.push(format!("Branch: {name}, in {folder}. Its commit's message is the summary above."));
-                lines.extend(is_verified.then(|| format!("To take it: git merge {name}")));
+    data(
+        shared,
+        &Delivered { status, output: written.output.as_ref().or(written.plan.as_ref()), branch: &written.branch },
+        || {
+            let is_verified = status.run.iter().any(|run| run.state() == RunState::Verified);
+            let mut lines = headline(status);
+            match (written.output.as_ref().map(|folder| folder.display()), &written.branch) {
+                (None, _) => {}
+                (Some(folder), Some(Branch { name, summary, .. })) => {
+                    let summary = summary.lines().map(|line| format!("  {}", printable(line)).trim_end().to_owned());
+                    lines.splice(..0, summary.chain([String::new()]));
+                    lines.push(format!("Branch: {name}, in {folder}. Its commit's message is the summary above."));
+                    lines.extend(is_verified.then(|| format!("To take it: git merge {name}")));
+                }
+                (Some(_), None) if written.is_change => {
+                    lines.push("No branch was made, and the app is as it was.".to_owned())
+                }
+                (Some(folder), None) => {
+                    lines.push(format!("Repository: {folder} (see .factory/report.md)"));
+                    lines.extend(is_verified.then(|| format!("To try it: factoryctl preview {folder}")));
+                }
             }
-            (Some(_), None) if written.is_change => {
-                lines.push("No branch was made, and the app is as it was.".to_owned())
-            }
-            (Some(folder), None) => {
-                lines.push(format!("Repository: {folder} (see .factory/report.md)"));
-                lines.extend(is_verified.then(|| format!("To try it: factoryctl preview {folder}")));
-            }
-        }
-        lines.extend(written.record.iter().map(|folder| format!("Recording: {}", folder.display())));
-        lines.extend(written.transcript.iter().map(|folder| format!("Transcript: {}", folder.display())));
-        lines.join("\n")
-    });
+            lines.extend(
+                written
+                    .plan
+                    .iter()
+                    .map(|file| format!("Read and edit it, then: factoryctl run --plan {}", file.display())),
+            );
+            lines.extend(written.record.iter().map(|folder| format!("Recording: {}", folder.display())));
+            lines.extend(written.transcript.iter().map(|folder| format!("Transcript: {}", folder.display())));
+            lines.join("\n")
+        },
+    );
 }
 
 pub fn status(status: &RunStatus) -> String {
@@ -128,7 +138,7 @@ fn headline(status: &RunStatus) -> Vec<String> {
     );
     lines.extend([source(&run), run.spend.unwrap_or_default().to_string()]);
     lines.extend(match run.state() {
-        RunState::Running | RunState::Verified => None,
+        RunState::Running | RunState::Verified | RunState::Planned => None,
         RunState::Unverified => {
             Some(format!("To try again: factoryctl resume {} [--hint TEXT] [--model MODEL] [--waive TEST]", run.id))
         }

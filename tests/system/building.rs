@@ -17,6 +17,7 @@ fn a_prd_becomes_a_verified_repository_and_a_recording_that_replays() {
         bench.shell("cd app; git log --reverse --format=%s; git status --short; git branch").exits(0).stdout
     );
     assert_has(&bench.read("app/.factory/report.md"), &bench.source_digest("app"));
+    assert_has(bench.read("app/.factory/report.md").split("\n## ").nth(1).unwrap(), "Nobody reviewed the plan");
     assert_has(&bench.read("app/.factory/plan.json"), "\"jotter\"");
     bench.assert_nothing_is_left();
 

@@ -18,6 +18,8 @@ mod migrations;
 mod observing;
 mod own_stack;
 mod pages;
+mod planning;
+mod planning_large;
 mod review;
 mod sandbox;
 mod stacks;

@@ -11,7 +11,7 @@ pub type Contract = IndexMap<String, Operation>;
 
 pub const JSON: &str = "application/json";
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Operation {
     pub summary: String,
@@ -51,6 +51,10 @@ impl Operation {
 
     pub fn response_type(&self) -> &str {
         self.response_type.as_deref().unwrap_or(JSON)
+    }
+
+    pub fn shapes(&self) -> impl Iterator<Item = &Shape> {
+        [&self.params, &self.query, &self.headers, &self.body, &self.response].into_iter().flatten()
     }
 
     /// The parts of the request that are named values, under OpenAPI's word for where each is.

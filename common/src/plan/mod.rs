@@ -7,6 +7,7 @@ mod difference;
 mod endpoint;
 mod entity;
 mod migration;
+mod narrowing;
 mod notation;
 mod openapi;
 mod outline;
@@ -24,12 +25,15 @@ pub use endpoint::{Endpoint, route};
 pub use entity::{Entity, Grant, Index};
 use indexmap::IndexMap;
 pub use migration::{Migration, Transition};
-pub use outline::{ErrorEnvelope, Guard, Outline, Requirement, Setting, Side, Slice};
+pub use narrowing::schemas_reached;
+pub use outline::{
+    Answer, ErrorEnvelope, Export, Guard, Health, Outline, Requirement, Setting, Side, Slice, line_ranges,
+};
 pub use page::{Element, Look, Page, Screen, Screens};
 pub use revision::Revision;
 use serde::{Deserialize, Serialize};
 pub use service::{Call, Key, Protocol, Service, Signature};
-pub use shape::{Field, Schemas, Shape};
+pub use shape::{Bounds, FORMATS, Field, Schemas, Shape};
 pub use spec::{Feature, Priority, Spec};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,23 +56,6 @@ pub struct Plan {
 impl Plan {
     pub fn of(outline: Outline) -> Self {
         Self { outline, contracts: IndexMap::new(), screens: IndexMap::new(), migrations: Vec::new(), revision: None }
-    }
-
-    /// Only these slices and the ones that they directly depend on, the latter without their requirements.
-    pub fn narrowed_to(&self, focus: &[&str]) -> Self {
-        let own = self.outline.slices.iter().filter(|slice| focus.contains(&slice.name.as_str()));
-        let kept: Vec<&str> =
-            own.flat_map(|slice| self.outline.dependencies(slice)).chain(focus.iter().copied()).collect();
-        let mut plan = self.clone();
-        plan.outline.slices.retain(|slice| kept.contains(&slice.name.as_str()));
-        plan.contracts.retain(|name, _| kept.contains(&name.as_str()));
-        plan.screens.retain(|name, _| kept.contains(&name.as_str()));
-        plan.outline
-            .slices
-            .iter_mut()
-            .filter(|slice| !focus.contains(&slice.name.as_str()))
-            .for_each(|slice| slice.requirements.clear());
-        plan
     }
 
     /// The slice that has this operation or page.

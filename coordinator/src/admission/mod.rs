@@ -1,5 +1,6 @@
 //! Turns a submission into a run. Whatever can be refused is refused here, before anything is spent.
 
+mod planning;
 mod stack_choice;
 mod wishes;
 
@@ -10,14 +11,13 @@ use factory_common::wire::{self, MAX_TEXT_BYTES, Submission};
 use factory_common::{Digest, Tree};
 use factory_providers::ErrorKind;
 use jiff::Timestamp;
-use minijinja::context;
 use stack_choice::Wanted;
 
 use crate::Services;
 use crate::change::Change;
-use crate::gateway::{self, Ladders, Recording};
+use crate::gateway::{Ladders, Recording};
 use crate::inputs::{Demand, Inputs, Source};
-use crate::prompts::{Prompts, Role};
+use crate::prompts::Prompts;
 use crate::schedule::{Limits, Record};
 
 pub const DEFAULT_TASTE: &str = include_str!("../../../taste.md");
@@ -26,8 +26,24 @@ const MAX_BRIEF_CHARS: usize = 4_000;
 
 pub async fn admit(submission: Submission, services: &Services) -> Result<Record, Fatal> {
     let Services { providers, store, .. } = services;
-    let Submission { id, prd, is_brief, name, stack, own_stack, ui, taste, models, prompts, replay, limits, change } =
-        submission;
+    let Submission {
+        id,
+        prd,
+        is_brief,
+        name,
+        stack,
+        own_stack,
+        ui,
+        taste,
+        models,
+        prompts,
+        replay,
+        limits,
+        plan_only,
+        plan,
+        openapi,
+        change,
+    } = submission;
     if id.len() != 12 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Err(Fatal::bad_input("a run's id must be twelve hexadecimal digits"));
     }
@@ -43,7 +59,8 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
         ));
     }
     let called = if is_brief { "the brief" } else { "the PRD" };
-    let prd = normalised(called, &prd)?;
+    let document = openapi.as_deref().map(planning::document).transpose()?;
+    let prd = if prd.is_empty() && document.is_some() { prd } else { normalised(called, &prd)? };
     if is_brief && change.is_none() && prd.trim_end().chars().count() > MAX_BRIEF_CHARS {
         return Err(Fatal::BadInput(format!(
             "the brief is over {MAX_BRIEF_CHARS} characters; pass it as a file, with --prd"
@@ -53,11 +70,14 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     let taste = own_taste.clone().unwrap_or_else(|| DEFAULT_TASTE.to_owned());
     let named = named_stack(stack, own_stack)?;
     let stack_is_named = named.is_some();
-    let (stack, stack_reason) = stack_choice::choose(Wanted { named, ui, text: &prd, source: called, taste: &taste })?;
+    let text = if prd.is_empty() { "An API" } else { &prd };
+    let (stack, stack_reason) = stack_choice::choose(Wanted { named, ui, text, source: called, taste: &taste })?;
+    let (prd, given) = planning::given(prd, document, plan, &stack.manifest)?;
     let prompts = Prompts::built_in_with(&prompts.try_into().map_err(Fatal::bad_input)?).map_err(Fatal::bad_input)?;
     let change = change.map(|change| Change::admit(change, &stack)).transpose()?;
     let setting = change.as_ref().map(|change| change.old.prd()).or(own_taste);
     let input_digest = Digest::of(serde_json::json!([prd, setting, stack.manifest.name]).to_string());
+    let input_digest = planning::digest_with(input_digest, &given);
 
     let mut defaults = Limits::default();
     let (model, source) = match replay {
@@ -76,33 +96,21 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     let title = prd.lines().map(|line| line.trim_matches(['#', '*', ' '])).find(|line| !line.is_empty());
     let title = name.clone().unwrap_or_else(|| printable(title.unwrap_or_default()).chars().take(80).collect());
     let inputs = Inputs {
-        demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest },
+        demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest, given },
         stack,
         prompts,
         source,
         change,
     };
-    if let Source::Models(ladders) = &inputs.source {
-        let first = inputs.prompts(
-            Role::Planner,
-            None,
-            &[],
-            "turn-plan",
-            context! { hints => (), rejected => (), slice => () },
-        );
-        let first = first.map_err(Fatal::bad_input)?;
-        let roomiest = ladders.of(Role::Planner).into_iter().max_by_key(|tier| tier.profile.window);
-        if let Some(Err(why)) = roomiest.map(|tier| gateway::room_for_reply(&first[0], &tier.profile)) {
-            return Err(Fatal::BadInput(format!("the PRD is too long for {model}: {why}")));
-        }
-    }
+    planning::check(&inputs, &model)?;
+    let limits = Limits { plans_in_pieces: crate::planner::needs_pieces(&inputs), ..limits };
     let stored = inputs.save(&store.blobs(&id)).await.map_err(Fatal::unavailable)?;
     // The root ends at once, so that a run is a whole trace while it goes, and after any restart.
     let root = Span::root("run");
     root.set("factory.run", id.clone()).set("factory.stack", inputs.stack.manifest.name.clone());
     let record = Record { span: root.id(), ..Record::new(id, stored, limits, Timestamp::now()) };
     let (stack, replay) = (inputs.stack.manifest.name.clone(), matches!(inputs.source, Source::Replay(_)));
-    let record = Record { name: title, stack, stack_reason, model, replay, ..record };
+    let record = Record { name: title, stack, stack_reason, model, replay, plan_only, ..record };
     Ok(match inputs.change {
         None => record,
         Some(change) => change.opened(record),

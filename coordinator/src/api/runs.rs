@@ -15,7 +15,7 @@ use crate::inputs::Inputs;
 use crate::schedule::{Floor, Run, State};
 use crate::scheduler::Stopping;
 use crate::store::Store;
-use crate::{admission, assembly, resumption};
+use crate::{admission, assembly, plan_file, resumption};
 
 const CHUNK_BYTES: usize = 1 << 20;
 
@@ -70,6 +70,7 @@ impl Runs for Api {
     type FetchRepositoryStream = Streamed<Chunk>;
     type FetchRecordingStream = Streamed<Chunk>;
     type FetchTranscriptStream = Streamed<Chunk>;
+    type FetchPlanStream = Streamed<Chunk>;
 
     async fn submit(&self, request: Request<wire::Submission>) -> Answered<RunSummary> {
         // Once before the work of admission, and again with it, since others are admitted meanwhile.
@@ -156,6 +157,12 @@ impl Runs for Api {
         let (Run { record, .. }, inputs) = self.load(request.into_inner().id).await?;
         let calls = self.0.store.calls(&record.id).await.map_err(unavailable)?;
         Recording::of(&record, &inputs, calls).into_files().map(|files| chunked(&files.encode())).map_err(unavailable)
+    }
+
+    async fn fetch_plan(&self, request: Request<RunRef>) -> Answered<Self::FetchPlanStream> {
+        let (run, inputs) = self.load(request.into_inner().id).await?;
+        let text = plan_file::of_run(&self.0.store.blobs(&run.record.id), &run, &inputs).await?;
+        Ok(chunked(text.as_bytes()))
     }
 
     async fn fetch_transcript(&self, request: Request<RunRef>) -> Answered<Self::FetchTranscriptStream> {

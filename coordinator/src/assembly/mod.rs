@@ -113,5 +113,5 @@ fn checked_report<'a>(
         run.record.state != State::Verified || (is_final && history.check_of(source).is_some()),
         "the assembled tree is not the one that passed the final check"
     );
-    Ok(Report::new(run, history, &inputs.stack.manifest, source))
+    Ok(Report::new(run, history, inputs, source))
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use factory_common::Tree;
 use factory_common::plan::Outline;
-use factory_common::stack::{Manifest, template_environment};
+use factory_common::stack::template_environment;
 use factory_common::wire::{RunStatus, TestResult};
 use serde::Serialize;
 
 use super::RECORDS;
 use super::coverage::{Coverage, FeatureStatus, passed};
 use super::history::History;
+use crate::inputs::Inputs;
 use crate::schedule::{Run, State};
 use crate::workflow::Situation;
 
@@ -18,6 +19,8 @@ use crate::workflow::Situation;
 pub struct Report<'a> {
     verified: bool,
     state: String,
+    /// Whether a person edited the plan, if one had it to review.
+    plan_was_edited: Option<bool>,
     status: RunStatus,
     spend: String,
     source_digest: String,
@@ -43,7 +46,8 @@ struct MissingSlice<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub fn new(run: &'a Run, history: &'a History, pack: &Manifest, source: &Tree) -> Self {
+    pub fn new(run: &'a Run, history: &'a History, inputs: &Inputs, source: &Tree) -> Self {
+        let pack = &inputs.stack.manifest;
         let (outline, source_digest) = (history.plan.as_ref().map(|plan| &plan.outline), source.digest().to_string());
         let tests = history.check_of(source).into_iter().flat_map(|evidence| &evidence.tests);
         // A migration's trial is told of in the change's summary, and is no test of the app as it stands.
@@ -70,6 +74,7 @@ impl<'a> Report<'a> {
         Self {
             verified,
             state: run.record.state.describe().0.label(),
+            plan_was_edited: inputs.demand.given.plan.as_ref().map(|plan| plan.edited),
             status: run.status(),
             spend: run.summary().spend.unwrap_or_default().to_string(),
             missing_slices: missing.collect(),

@@ -85,7 +85,7 @@ impl Run {
             shared.into_iter().chain([(TASK, self.graph.get(&payer.task).map(|task| &task.account))])
         {
             let Account { spent, reserved, first_call } = account.cloned().unwrap_or_default();
-            let cap = |measure: &str| record.limits.caps.get(&format!("{scope}.{measure}")).copied();
+            let cap = |measure: &str| record.limits.cap(scope, measure, payer.role);
             let passed_by = |before: Amount| {
                 let totals = before
                     .plus(most)

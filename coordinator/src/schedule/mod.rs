@@ -141,7 +141,7 @@ impl Floor {
     /// Sets a run going again, once `revise` has changed what a person asked to change. If it had ended
     /// unverified, whatever was blocked gets another try.
     pub fn resume(&mut self, id: &str, revise: impl FnOnce(&mut Record)) {
-        if self.runs.get(id).is_none_or(|run| run.record.state == State::Verified) {
+        if self.runs.get(id).is_none_or(|run| matches!(run.record.state, State::Verified | State::Planned)) {
             return;
         }
         let now = self.now;

@@ -30,6 +30,9 @@ pub struct Record {
     pub stack_reason: String,
     pub model: String,
     pub replay: bool,
+    /// It stops after its outline.
+    #[serde(default)]
+    pub plan_only: bool,
     #[serde(default)]
     pub is_change: bool,
     /// How many findings the app has had before this run. Its tests cite them, so their ids are taken.
@@ -61,6 +64,7 @@ pub struct Record {
 pub enum State {
     Running,
     Verified,
+    Planned,
     Unverified(String),
     OutOfBudget(String),
     Paused(String),
@@ -76,6 +80,7 @@ impl Record {
             stack_reason: String::new(),
             model: String::new(),
             replay: false,
+            plan_only: false,
             is_change: false,
             earlier_findings: 0,
             inputs,
@@ -101,6 +106,7 @@ impl State {
         match self {
             Self::Running => (RunState::Running, ""),
             Self::Verified => (RunState::Verified, ""),
+            Self::Planned => (RunState::Planned, ""),
             Self::Unverified(reason) => (RunState::Unverified, reason),
             Self::OutOfBudget(reason) => (RunState::OutOfBudget, reason),
             Self::Paused(reason) => (RunState::Paused, reason),
@@ -109,7 +115,7 @@ impl State {
     }
 
     pub fn has_ended(&self) -> bool {
-        matches!(self, Self::Verified | Self::Unverified(_))
+        matches!(self, Self::Verified | Self::Planned | Self::Unverified(_))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::schedule::{Instructions, Kind, Run, Sequel, State, Task};
 
 pub const LENSES: [&str; 3] = ["requirements", "security", "taste"];
 /// A larger app is reviewed in parts, so that each fits a prompt and they are read at once.
-const SLICES_PER_REVIEW: usize = 6;
+pub const SLICES_PER_REVIEW: usize = 6;
 
 pub enum Next {
     Add(Vec<Task>),
@@ -24,6 +24,9 @@ pub enum Next {
 
 pub fn next(run: &Run) -> Next {
     let (situation, mut wave) = (Situation::of(run), Wave::after(&run.graph));
+    if run.record.plan_only && situation.latest(Kind::Outline, "").is_some_and(Task::is_accepted) {
+        return Next::End(State::Planned);
+    }
     let stages: [fn(&Situation<'_>, &mut Wave<'_>); 5] = [plan, arbitrate, rework::rework, integrate, conclude];
     for stage in stages {
         stage(&situation, &mut wave);
