@@ -57,17 +57,24 @@ impl Consultation<'_> {
     }
 
     fn prompts(&self, attempt: &Attempt, retry: Value) -> Result<Vec<Prompt>, minijinja::Error> {
-        let with = |screenshots: &[String]| {
-            let values = context! { screenshots, ..context! { ..retry.clone(), ..self.values.clone() } };
+        illustrated(&self.screenshots, context! { ..retry, ..self.values.clone() }, |values| {
             attempt.inputs.prompts(self.role, self.plan, self.focus, self.turn, values)
-        };
-        let (mut prompts, (names, images)): (_, (Vec<_>, Vec<_>)) =
-            (with(&[])?, self.screenshots.iter().cloned().unzip());
-        if !images.is_empty() {
-            prompts.insert(0, Prompt { images, ..with(&names)?.remove(0) });
-        }
-        Ok(prompts)
+        })
     }
+}
+
+/// The prompts that `build` makes of these values, after one with the pictures if there are any.
+pub fn illustrated(
+    pictures: &[(String, Vec<u8>)],
+    values: Value,
+    build: impl Fn(Value) -> Result<Vec<Prompt>, minijinja::Error>,
+) -> Result<Vec<Prompt>, minijinja::Error> {
+    let with = |screenshots: &[String]| build(context! { screenshots, ..values.clone() });
+    let (mut prompts, (names, images)): (_, (Vec<_>, Vec<_>)) = (with(&[])?, pictures.iter().cloned().unzip());
+    if !images.is_empty() {
+        prompts.insert(0, Prompt { images, ..with(&names)?.remove(0) });
+    }
+    Ok(prompts)
 }
 
 /// One question and its mended forms. A task that asks several gives each its own rounds.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, StoredChange};
 use crate::gateway::{Ladders, Recording};
+use crate::mockups::Mockups;
 use crate::planner::Given;
 use crate::prompts::{Prompts, Role};
 use crate::store::Blobs;
@@ -34,6 +35,8 @@ pub struct Demand {
     pub stack_is_named: bool,
     /// What a recording of this run answers; see [`Recording`].
     pub input_digest: Digest,
+    #[serde(default)]
+    pub mockups: Mockups,
     #[serde(default)]
     pub given: Given,
 }
@@ -99,6 +102,7 @@ impl Inputs {
                 name: None,
                 stack_is_named: true,
                 input_digest,
+                mockups: Mockups::default(),
                 given: Given::default(),
             },
             stack: Stack::built_in(stack).unwrap(),

@@ -17,6 +17,7 @@ mod in_house;
 mod inputs;
 mod jobs;
 mod metrics;
+mod mockups;
 mod openapi;
 pub mod plan_file;
 mod planner;

@@ -120,14 +120,14 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Order {
-    /// The requirements, as Markdown or plain text of at most 2 MB
-    #[arg(long, value_name = "FILE", required_unless_present_any = ["brief", "plan", "openapi"])]
+    /// The requirements, as Markdown, text, .docx, PDF, HTML, a folder or a zip, or - for standard input
+    #[arg(long, value_name = "PATH", required_unless_present_any = ["brief", "plan", "openapi"])]
     pub prd: Option<PathBuf>,
     /// A sentence or two instead, which the planner expands into a product
     #[arg(long, value_name = "TEXT", conflicts_with = "prd")]
     pub brief: Option<String>,
-    /// A plan from `factoryctl plan` instead, edited or not
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["prd", "brief", "openapi", "ui"])]
+    /// A plan from `factoryctl plan` instead, edited or not; with it, --prd only brings its mock-ups
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["brief", "openapi", "ui"])]
     pub plan: Option<PathBuf>,
     /// An API to build as it stands, with or without a PRD: OpenAPI 3.0 or 3.1, in YAML or JSON
     #[arg(long, value_name = "FILE", conflicts_with = "brief")]

@@ -12,6 +12,7 @@ mod hosting;
 mod local;
 mod manage;
 mod plan;
+mod prd;
 mod preview;
 mod repository;
 mod request;

@@ -20,6 +20,7 @@ mod own_stack;
 mod pages;
 mod planning;
 mod planning_large;
+mod prds;
 mod review;
 mod sandbox;
 mod stacks;

@@ -17,6 +17,7 @@ use crate::Services;
 use crate::change::Change;
 use crate::gateway::{Ladders, Recording};
 use crate::inputs::{Demand, Inputs, Source};
+use crate::mockups::{Mockups, Submitted};
 use crate::prompts::Prompts;
 use crate::schedule::{Limits, Record};
 
@@ -39,6 +40,8 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
         prompts,
         replay,
         limits,
+        mockups,
+        ignored,
         plan_only,
         plan,
         openapi,
@@ -66,6 +69,7 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
             "the brief is over {MAX_BRIEF_CHARS} characters; pass it as a file, with --prd"
         )));
     }
+    let pictures = Submitted::check(mockups)?;
     let own_taste = taste.map(|taste| normalised("the taste file", &taste)).transpose()?;
     let taste = own_taste.clone().unwrap_or_else(|| DEFAULT_TASTE.to_owned());
     let named = named_stack(stack, own_stack)?;
@@ -95,8 +99,10 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
 
     let title = prd.lines().map(|line| line.trim_matches(['#', '*', ' '])).find(|line| !line.is_empty());
     let title = name.clone().unwrap_or_else(|| printable(title.unwrap_or_default()).chars().take(80).collect());
-    let inputs = Inputs {
-        demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest, given },
+    let ignored = pictures.ignored(ignored, &source, stack.manifest.pages.is_some());
+    let mockups = Mockups::default();
+    let mut inputs = Inputs {
+        demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest, mockups, given },
         stack,
         prompts,
         source,
@@ -104,13 +110,14 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     };
     planning::check(&inputs, &model)?;
     let limits = Limits { plans_in_pieces: crate::planner::needs_pieces(&inputs), ..limits };
+    inputs.demand.mockups = pictures.save(&store.blobs(&id)).await?;
     let stored = inputs.save(&store.blobs(&id)).await.map_err(Fatal::unavailable)?;
     // The root ends at once, so that a run is a whole trace while it goes, and after any restart.
     let root = Span::root("run");
     root.set("factory.run", id.clone()).set("factory.stack", inputs.stack.manifest.name.clone());
     let record = Record { span: root.id(), ..Record::new(id, stored, limits, Timestamp::now()) };
     let (stack, replay) = (inputs.stack.manifest.name.clone(), matches!(inputs.source, Source::Replay(_)));
-    let record = Record { name: title, stack, stack_reason, model, replay, plan_only, ..record };
+    let record = Record { name: title, stack, stack_reason, ignored, model, replay, plan_only, ..record };
     Ok(match inputs.change {
         None => record,
         Some(change) => change.opened(record),

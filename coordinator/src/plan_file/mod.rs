@@ -47,6 +47,10 @@ struct Origin {
     /// These are folders, which the file cannot hold, so a build must name them again.
     own_stack: bool,
     own_prompts: bool,
+    /// The same goes for the pictures that came with the PRD of an app with pages.
+    mockups: bool,
+    /// What was not read of the PRD.
+    ignored: Vec<String>,
     is_brief: bool,
     /// Of the plan as the planner left it.
     digest: String,
@@ -80,6 +84,8 @@ pub(crate) async fn of_run(blobs: &Blobs, run: &Run, inputs: &Inputs) -> Result<
             own_stack: !Stack::built_in(&stack.manifest.name)
                 .is_ok_and(|own| own.files.digest() == stack.files.digest()),
             own_prompts: built_in_prompts.files.digest() != inputs.prompts.files.digest(),
+            mockups: demand.mockups.exist() && stack.manifest.pages.is_some(),
+            ignored: run.record.ignored.clone(),
             is_brief: demand.is_brief,
             digest: String::new(),
         },
@@ -102,6 +108,12 @@ pub fn open(text: &str, submission: &mut Submission) -> Result<(), Vec<Mistake>>
             "it was planned with your own prompts; pass --prompts again, or make this false",
         );
     }
+    if file.origin.mockups && submission.mockups.as_ref().is_none_or(|pictures| pictures.files.is_empty()) {
+        reading.fault("origin/mockups", "the PRD had mock-ups; pass --prd again to bring them, or make this false");
+    }
+    if normalised("", &submission.prd).is_ok_and(|named| !file.prd.starts_with(&named)) {
+        reading.fault("prd", "the plan is for another PRD than the one that you named; plan again, or leave out --prd");
+    }
     let edited = file.digest() != file.origin.digest;
     let pack = pack_for(&file.origin, submission);
     pack.iter().for_each(|pack| pack.complete(&mut file.outline));
@@ -117,6 +129,7 @@ pub fn open(text: &str, submission: &mut Submission) -> Result<(), Vec<Mistake>>
                 name: None,
                 stack_is_named: true,
                 input_digest: Digest::of(""),
+                mockups: Default::default(),
                 given: Given::default(),
             };
             reviewed.problems(&demand, &pack).into_iter().for_each(|problem| reading.add(problem));
@@ -131,6 +144,9 @@ pub fn open(text: &str, submission: &mut Submission) -> Result<(), Vec<Mistake>>
     }
     let (outline, contract) = (json!(reviewed.outline).to_string(), json!(reviewed.contract).to_string());
     submission.plan = Some(ReviewedPlan { outline, contract, edited });
+    if submission.prd.is_empty() {
+        submission.ignored = file.origin.ignored;
+    }
     (submission.prd, submission.is_brief) = (file.prd, file.origin.is_brief);
     submission.taste = file.taste.or(submission.taste.take());
     submission.stack = submission.own_stack.is_none().then_some(file.origin.stack);

@@ -114,6 +114,10 @@ fn what_it_was_planned_with_is_carried_or_asked_for() {
     assert!(refusal(&file, Submission::default()).contains("pass its folder with --stack"));
     (file.origin.own_stack, file.origin.own_prompts) = (false, true);
     assert!(refusal(&file, Submission::default()).contains("pass --prompts"));
+    file.origin.own_prompts = false;
+    assert!(refusal(&file, Submission { prd: "Other".into(), ..Default::default() }).contains("another PRD"));
+    file.origin.mockups = true;
+    assert!(refusal(&file, Submission::default()).contains("pass --prd again"));
 }
 
 #[test]

@@ -29,7 +29,7 @@ use skeleton::{MAX_BYTES_PER_SLICE, MAX_GENERAL_BYTES, Skeleton};
 
 use crate::Services;
 use crate::attempt::Attempt;
-use crate::consult::{Consultation, Dialogue, from_value, parse};
+use crate::consult::{Consultation, Dialogue, from_value, illustrated, parse};
 use crate::excerpt::Excerpt;
 use crate::inputs::{Demand, Inputs};
 use crate::prompts::{Prompt, Role};
@@ -93,7 +93,9 @@ async fn ask_first<T>(
         let way_out = format!("Run it again with --stack and the folder of your own pack, or one of {packs}");
         Outcome::failed(format!("the stack {} does not fit: {wrong_stack} {way_out}", inputs.stack.manifest.name))
     };
-    Ok(match dialogue.hold(services, attempt, |retry| first_prompts(inputs, retry), read).await? {
+    let mockups = inputs.demand.mockups.shown_to(Role::Planner, &attempt.blobs).await?;
+    let prompts = |retry| illustrated(&mockups, retry, |values| first_prompts(inputs, values));
+    Ok(match dialogue.hold(services, attempt, prompts, read).await? {
         Ok(reply) => reply.map_err(objected),
         Err(failed) => Err(failed),
     })
@@ -145,7 +147,8 @@ pub async fn contract(services: &Services, attempt: &Attempt) -> anyhow::Result<
         given.filter(|(id, _)| slice.endpoints.contains_key(*id)).map(|(id, one)| (id.clone(), one.clone())).collect();
     let mut open: Slice = slice.clone();
     open.endpoints.retain(|id, _| !given.contains_key(id));
-    let (focus, values, screenshots) = (&[slice.name.as_str()], context! { slice => open }, Vec::new());
+    let (focus, values) = (&[slice.name.as_str()], context! { slice => open });
+    let screenshots = attempt.inputs.demand.mockups.shown_to(role, &attempt.blobs).await?;
     let consultation = Consultation { role, plan: Some(&plan), focus, turn: "turn-plan", values, screenshots };
     let written = match slice.side() {
         Side::Api if open.endpoints.is_empty() => Ok(serde_json::to_value(given)),

@@ -28,6 +28,9 @@ pub struct Record {
     pub name: String,
     pub stack: String,
     pub stack_reason: String,
+    /// What of the PRD no model gets.
+    #[serde(default)]
+    pub ignored: Vec<String>,
     pub model: String,
     pub replay: bool,
     /// It stops after its outline.
@@ -78,6 +81,7 @@ impl Record {
             name: String::new(),
             stack: String::new(),
             stack_reason: String::new(),
+            ignored: Vec::new(),
             model: String::new(),
             replay: false,
             plan_only: false,
@@ -131,6 +135,7 @@ impl Run {
             updated_at: format!("{:.3}", record.updated_at),
             stack: record.stack.clone(),
             stack_reason: record.stack_reason.clone(),
+            ignored: record.ignored.clone(),
             model: record.model.clone(),
             replay: record.replay,
             is_change: record.is_change,
