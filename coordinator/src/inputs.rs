@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::change::{Change, StoredChange};
 use crate::gateway::{Ladders, Recording};
 use crate::mockups::Mockups;
+use crate::planner::Given;
 use crate::prompts::{Prompts, Role};
 use crate::store::Blobs;
 
@@ -36,6 +37,8 @@ pub struct Demand {
     pub input_digest: Digest,
     #[serde(default)]
     pub mockups: Mockups,
+    #[serde(default)]
+    pub given: Given,
 }
 
 /// Where replies come from.
@@ -83,5 +86,29 @@ impl Inputs {
         let (stack, prompts): (Tree, Tree) = tokio::try_join!(blobs.tree(stack), blobs.tree(prompts))?;
         let change = OptionFuture::from(change.map(|stored| Change::load(blobs, stored))).await.transpose()?;
         Ok(Self { demand, source, stack: Stack::new(stack)?, prompts: Prompts::new(prompts)?, change })
+    }
+}
+
+#[cfg(test)]
+impl Inputs {
+    /// With the built-in taste and prompts, and no model.
+    pub fn sample(stack: &str, prd: &str, is_brief: bool) -> Self {
+        let (prd, taste, input_digest) = (prd.to_owned(), crate::admission::DEFAULT_TASTE.to_owned(), Digest::of(""));
+        Self {
+            demand: Demand {
+                prd,
+                is_brief,
+                taste,
+                name: None,
+                stack_is_named: true,
+                input_digest,
+                mockups: Mockups::default(),
+                given: Given::default(),
+            },
+            stack: Stack::built_in(stack).unwrap(),
+            prompts: Prompts::built_in_with(&Tree::default()).unwrap(),
+            source: Source::Models(Ladders::default()),
+            change: None,
+        }
     }
 }

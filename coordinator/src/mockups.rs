@@ -56,6 +56,10 @@ impl Submitted {
 }
 
 impl Mockups {
+    pub fn exist(self) -> bool {
+        self.0.is_some()
+    }
+
     async fn load(self, blobs: &Blobs) -> anyhow::Result<Tree> {
         match self.0 {
             Some(digest) => Ok(blobs.tree(digest).await?),

@@ -18,6 +18,8 @@ mod migrations;
 mod observing;
 mod own_stack;
 mod pages;
+mod planning;
+mod planning_large;
 mod prds;
 mod review;
 mod sandbox;

@@ -25,7 +25,16 @@ fn problems_on(stack: &str, plan: &str, prd: &str, is_brief: bool) -> Vec<String
     pack.complete(&mut plan.outline);
     super::problems(
         &plan,
-        &Demand { prd, is_brief, taste, name: None, stack_is_named: true, input_digest, mockups: Default::default() },
+        &Demand {
+            prd,
+            is_brief,
+            taste,
+            name: None,
+            stack_is_named: true,
+            input_digest,
+            mockups: Default::default(),
+            given: Default::default(),
+        },
         &pack,
     )
 }

@@ -33,6 +33,9 @@ pub struct Record {
     pub ignored: Vec<String>,
     pub model: String,
     pub replay: bool,
+    /// It stops after its outline.
+    #[serde(default)]
+    pub plan_only: bool,
     #[serde(default)]
     pub is_change: bool,
     /// How many findings the app has had before this run. Its tests cite them, so their ids are taken.
@@ -64,6 +67,7 @@ pub struct Record {
 pub enum State {
     Running,
     Verified,
+    Planned,
     Unverified(String),
     OutOfBudget(String),
     Paused(String),
@@ -80,6 +84,7 @@ impl Record {
             ignored: Vec::new(),
             model: String::new(),
             replay: false,
+            plan_only: false,
             is_change: false,
             earlier_findings: 0,
             inputs,
@@ -105,6 +110,7 @@ impl State {
         match self {
             Self::Running => (RunState::Running, ""),
             Self::Verified => (RunState::Verified, ""),
+            Self::Planned => (RunState::Planned, ""),
             Self::Unverified(reason) => (RunState::Unverified, reason),
             Self::OutOfBudget(reason) => (RunState::OutOfBudget, reason),
             Self::Paused(reason) => (RunState::Paused, reason),
@@ -113,7 +119,7 @@ impl State {
     }
 
     pub fn has_ended(&self) -> bool {
-        matches!(self, Self::Verified | Self::Unverified(_))
+        matches!(self, Self::Verified | Self::Planned | Self::Unverified(_))
     }
 }
 
