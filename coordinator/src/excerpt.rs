@@ -3,10 +3,11 @@
 
 use std::borrow::Cow;
 
-use factory_common::plan::{Plan, Requirement, line_ranges};
+use factory_common::plan::{Plan, Requirement, Side, line_ranges};
 
 use crate::inputs::{Demand, Inputs};
 use crate::planner::names_endpoints;
+use crate::prompts::Role;
 
 /// A longer PRD is planned in pieces, and only a planner ever sees it whole.
 pub const LARGE_BYTES: usize = 48_000;
@@ -35,11 +36,21 @@ pub fn is_large(demand: &Demand, plan: &Plan) -> bool {
 
 impl<'a> Excerpt<'a> {
     /// Less and less context for a question about the slices in `focus`.
-    pub fn ladder(Inputs { demand, change, .. }: &'a Inputs, plan: Option<&'a Plan>, focus: &[&str]) -> Vec<Self> {
+    pub fn ladder(
+        Inputs { demand, change, .. }: &'a Inputs,
+        role: Role,
+        plan: Option<&'a Plan>,
+        focus: &[&str],
+    ) -> Vec<Self> {
         let all: Vec<&str> = demand.prd.lines().collect();
         let whole = Self { lines: all.clone(), plan: plan.map(Cow::Borrowed), terse: false };
         let Some(plan) = plan.filter(|_| !focus.is_empty()) else { return vec![whole] };
-        let (narrowed, is_large) = (plan.narrowed_to(focus), is_large(demand, plan));
+        let (mut narrowed, is_large) = (plan.narrowed_to(focus), is_large(demand, plan));
+        // An API's code reaches other slices through their exports and their data, and never their operations.
+        let is_api = focus.iter().all(|name| plan.outline.slice(name).is_some_and(|slice| slice.side() == Side::Api));
+        if change.is_some() && is_api && matches!(role, Role::Coder | Role::Reviewer) {
+            narrowed.contracts.retain(|name, _| focus.contains(&name.as_str()));
+        }
         let own = cited(&all, narrowed.outline.requirements());
         let context = match is_large && !demand.is_brief {
             true => sections_around(&all, &own, &cited(&all, plan.outline.requirements())),
@@ -122,7 +133,6 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::prompts::Role;
 
     /// Slices of five operations and 6 KB of PRD each, and one of pages that calls two of them.
     fn app(slices: usize) -> (String, Plan) {

@@ -104,7 +104,7 @@ impl Inputs {
     ) -> Result<Vec<Prompt>, minijinja::Error> {
         let slice = plan.zip(focus.first()).and_then(|(plan, name)| plan.outline.slice(name));
         let on_pages = matches!(role, Role::Coder | Role::Examiner) && slice.is_some_and(|s| s.side() == Side::Pages);
-        self.prompts_of(role, &Excerpt::ladder(self, plan, focus), on_pages, turn, values)
+        self.prompts_of(role, &Excerpt::ladder(self, role, plan, focus), on_pages, turn, values)
     }
 
     /// The same question with each of these excerpts.

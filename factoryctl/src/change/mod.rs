@@ -34,7 +34,7 @@ pub struct ChangeOrder {
     /// The folder of the pack that built it, if that was your own
     #[arg(long, value_name = "DIR")]
     stack: Option<String>,
-    /// Have the cluster do the work
+    /// Have the cluster do the work, as --coordinator implies
     #[arg(long)]
     submit: bool,
     #[command(flatten)]
@@ -76,7 +76,7 @@ pub async fn change(order: ChangeOrder, shared: &Shared) -> Result<ExitCode, Fat
         change: Some(sent),
         ..request::with_means(means)?
     };
-    match submit {
+    match submit || shared.coordinator.is_some() {
         true => build::run_on_cluster(submission, destination, false, shared).await,
         false => build::run_locally(submission, destination, shared).await,
     }
