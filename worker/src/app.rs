@@ -6,7 +6,7 @@ use factory_common::job::{Job, tools};
 use factory_common::wire::ToolResult;
 use factory_common::wire::test_order::Goal;
 use futures_util::FutureExt;
-use futures_util::future::try_join_all;
+use futures_util::future::select_all;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::harness::{record, settings, tool_result};
@@ -61,7 +61,7 @@ impl App {
     }
 
     pub fn is_up(&self) -> bool {
-        self.servers().all(|server| server.stillborn.is_empty()) && self.build.iter().all(ToolResult::is_green)
+        self.servers().all(|server| server.stillborn.is_none()) && self.build.iter().all(ToolResult::is_green)
     }
 
     /// Tells a command where the app is. While new tests are proven red, the stub stands in for the pages too.
@@ -98,7 +98,7 @@ impl App {
         let lives = servers.flat_map(|Server { instances, log, .. }| {
             instances.iter_mut().map(|process| process.map(|ended| (ended, log.text())))
         });
-        let ((ended, log), ..) = futures_util::future::select_all(lives).await;
+        let ((ended, log), ..) = select_all(lives).await;
         Ok(format!("{}\n{log}", epitaph(ended)?))
     }
 }
@@ -108,8 +108,8 @@ struct Server {
     tool: &'static str,
     ports: std::ops::Range<u32>,
     instances: Vec<Process>,
-    /// How the instances that never answered came to an end.
-    stillborn: Vec<String>,
+    /// Why they did not all come to answer.
+    stillborn: Option<String>,
     log: Log,
     start_time: Duration,
 }
@@ -124,31 +124,27 @@ impl Server {
             _ => FIRST_API_PORT..FIRST_API_PORT + 1,
         };
         let (log, began) = (Log::default(), Instant::now());
-        let starts = ports.clone().map(|port| {
+        let launch = |port| {
             let command = settings(job, User::App, tool).env("API_URL", url(FIRST_API_PORT)).env("PORT", port);
             let (copy, log, command) = (sandbox.clone(), log.clone(), command.limit(Duration::MAX));
-            let mut process = AbortOnDropHandle::new(tokio::spawn(async move { copy.run(command, log).await }));
-            let probe =
-                Command::new(User::Checker, &job.stack.manifest.commands.probe).env("PORT", port).limit(START_LIMIT);
-            async move {
-                Ok::<_, SandboxError>(tokio::select! {
-                    probed = sandbox.run(probe, Log::default()) => match probed? {
-                        Ended::Exited(0) => Ok(process),
-                        _ => Err(format!("It did not answer within {} s.", START_LIMIT.as_secs())),
-                    },
-                    ended = &mut process => Err(epitaph(ended)?),
-                })
-            }
-        });
-        let (mut instances, mut stillborn) = (Vec::new(), Vec::new());
-        for started in try_join_all(starts).await? {
-            started.map_or_else(|cause| stillborn.push(cause), |process| instances.push(process));
+            AbortOnDropHandle::new(tokio::spawn(async move { copy.run(command, log).await }))
+        };
+        let mut instances: Vec<Process> = ports.clone().map(launch).collect();
+        let script = ports.clone().map(|port| format!(r#"PORT={port} sh -c "$1""#)).collect::<Vec<_>>().join(" && ");
+        let probes = Command::new(User::Checker, &script).args([&*job.stack.manifest.commands.probe].into_iter());
+        let stillborn = tokio::select! {
+            probed = sandbox.run(probes.limit(START_LIMIT), Log::default()) => (probed? != Ended::Exited(0))
+                .then(|| format!("It did not answer within {} s.", START_LIMIT.as_secs())),
+            (ended, ..) = select_all(&mut instances) => Some(epitaph(ended)?),
+        };
+        if stillborn.is_some() {
+            instances.clear();
         }
         Ok(Some(Self { tool, ports, instances, stillborn, log, start_time: began.elapsed() }))
     }
 
     fn start_result(&self, job: &Job) -> ToolResult {
-        let cause = self.stillborn.first().map(|cause| format!("{cause}\n")).unwrap_or_default();
+        let cause = self.stillborn.as_ref().map(|cause| format!("{cause}\n")).unwrap_or_default();
         tool_result(job, self.tool, Some(i64::from(!cause.is_empty())), self.start_time, cause + &self.log.text())
     }
 }

@@ -69,20 +69,19 @@ pub async fn look(job: &Job, tree: &Tree, script: &str, pool: &Arc<Pool>) -> Res
 }
 
 pub async fn lay_out(job: &Job, sandbox: &Sandbox, user: User, tree: &Tree) -> Result<ToolResult, SandboxError> {
-    sandbox.upload(user, &tree.filtered(|path| user == User::Checker || !job.stack.is_private(path))).await?;
-    record(job, sandbox, tools::DEPENDENCIES, Command::new(user, job.command(tools::DEPENDENCIES).unwrap_or_default()))
-        .await
+    let visible = tree.filtered(|path| user == User::Checker || !job.stack.is_private(path));
+    let command = Command::new(user, job.command(tools::DEPENDENCIES).unwrap_or_default());
+    record(job, sandbox, tools::DEPENDENCIES, command.after_unpacking(&visible)?).await
 }
 
 /// Formatting and trivial lint fixes are done here rather than asked of a model.
 async fn tidied(job: &Job, sandbox: &Sandbox, files: &Tree) -> Result<Tree, SandboxError> {
-    if files.is_empty() {
-        return Ok(Tree::default());
+    let tidy = &job.stack.manifest.commands.tidy;
+    if files.is_empty() || tidy.is_empty() {
+        Ok(files.clone())
+    } else {
+        sandbox.download_after(tidy, files.paths()).await
     }
-    sandbox
-        .run(Command::new(User::Checker, &job.stack.manifest.commands.tidy).args(files.paths()), Log::default())
-        .await?;
-    sandbox.download(files.paths()).await
 }
 
 /// Starts the app and tests it, and if the job says so does both again after killing it.
@@ -121,7 +120,7 @@ impl Trial<'_> {
             let command = if job.restarts() { command.env("STATE_FILE", STATE_FILE) } else { command };
             let command = if job.serves_pages() { command.env("SCREENSHOT_DIR", SCREENSHOT_DIR) } else { command };
             ran = Some(record(job, sandbox, runner, command).await?);
-            let (junit, trace) = tokio::try_join!(sandbox.read(&junit), sandbox.read(&trace))?;
+            let [junit, trace] = sandbox.read([&junit, &trace]).await?;
             self.tests.extend(results::parse(&junit, &trace));
         }
         self.tools.extend(app.start_results(job).into_iter().chain(ran));

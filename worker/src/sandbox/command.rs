@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bollard::models::ExecConfig;
+use factory_common::{Tree, archive};
 
 pub(super) const MAX_OUTPUT_BYTES: usize = 32 << 20;
+/// The status of a command whose files could not be unpacked.
+pub(super) const NOT_UNPACKED: i64 = 125;
 const DEFAULT_LIMIT: Duration = Duration::from_secs(120);
 
 /// The app and the checker each have a container and a user id of their own, so an app can neither see
@@ -49,17 +52,28 @@ impl std::fmt::Display for Ended {
     }
 }
 
+/// Each one costs the engine some 40 ms, so steps that always go together make one command.
 pub struct Command {
     pub(super) user: User,
     script: String,
     args: Vec<String>,
     env: BTreeMap<String, String>,
+    pub(super) input: Vec<u8>,
     pub(super) limit: Duration,
 }
 
 impl Command {
     pub fn new(user: User, script: &str) -> Self {
-        Self { user, script: script.to_owned(), args: Vec::new(), env: BTreeMap::new(), limit: DEFAULT_LIMIT }
+        let script = script.to_owned();
+        Self { user, script, args: Vec::new(), env: BTreeMap::new(), input: Vec::new(), limit: DEFAULT_LIMIT }
+    }
+
+    /// Unpacks a tree into its user's folder first. The engine's own upload refuses a read-only root.
+    pub fn after_unpacking(self, tree: &Tree) -> std::io::Result<Self> {
+        let input = archive::pack(tree)?;
+        // Counting the bytes saves depending on a half-closed connection for the end of input.
+        let unpack = format!("head -c {} | tar -x -m --no-same-owner || exit {NOT_UNPACKED}", input.len());
+        Ok(Self { script: format!("{unpack}\nexec </dev/null\n{}", self.script), input, ..self })
     }
 
     /// Arguments reach the script as `"$@"`, never as part of its text.

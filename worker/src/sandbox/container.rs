@@ -121,16 +121,11 @@ impl Container {
     }
 
     /// `output` gets each piece of output, and whether it came from stdout.
-    pub async fn exec(
-        &self,
-        command: Command,
-        input: &[u8],
-        mut output: impl FnMut(bool, &[u8]),
-    ) -> Result<Ended, SandboxError> {
-        let limit = command.limit;
+    pub async fn exec(&self, mut command: Command, mut output: impl FnMut(bool, &[u8])) -> Result<Ended, SandboxError> {
+        let (limit, input) = (command.limit, std::mem::take(&mut command.input));
         let run = async {
             let (exec, mut pieces, mut stdin) = self.attach(command, !input.is_empty()).await?;
-            stdin.write_all(input).await?;
+            stdin.write_all(&input).await?;
             stdin.flush().await?;
             let mut written = 0;
             while let Some(piece) = pieces.next().await.transpose()? {

@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use command::NOT_UNPACKED;
 pub use command::{Command, Ended, User};
 use container::{Container, Spec};
 pub use engine::Engine;
@@ -59,6 +60,8 @@ struct Parts {
     services: Vec<Container>,
     /// An exec cannot be killed, so a sandbox in which one overran, or hit a limit, is never used again.
     spoiled: AtomicBool,
+    /// Whether anything has run in the app's container since it was last wiped.
+    app_is_used: AtomicBool,
     wipe_services: String,
     /// The pack's settings, which every command gets.
     env: BTreeMap<String, String>,
@@ -91,31 +94,34 @@ impl Sandbox {
         let mut services = join_all(others).await.into_iter().collect::<Result<Vec<_>, _>>()?;
         let app = services.pop().ok_or_else(|| SandboxError::Broken("starting".to_owned()))?;
         let (wipe_services, env) = (manifest.commands.wipe.clone(), manifest.env.clone());
-        Ok(Self(Arc::new(Parts { app, checker, services, spoiled: AtomicBool::new(false), wipe_services, env })))
+        let (spoiled, app_is_used) = Default::default();
+        Ok(Self(Arc::new(Parts { app, checker, services, spoiled, app_is_used, wipe_services, env })))
     }
 
     pub async fn run(&self, command: Command, log: Log) -> Result<Ended, SandboxError> {
-        self.exec(command, &[], |_, bytes| log.push(bytes)).await
+        let unpacks = !command.input.is_empty();
+        match self.exec(command, |_, bytes| log.push(bytes)).await? {
+            Ended::Exited(NOT_UNPACKED) if unpacks => {
+                Err(SandboxError::Broken(format!("copying files in: {}", log.text())))
+            }
+            ended => Ok(ended),
+        }
     }
 
-    async fn exec(
-        &self,
-        command: Command,
-        input: &[u8],
-        output: impl FnMut(bool, &[u8]),
-    ) -> Result<Ended, SandboxError> {
+    async fn exec(&self, command: Command, output: impl FnMut(bool, &[u8])) -> Result<Ended, SandboxError> {
+        self.0.app_is_used.fetch_or(command.user == User::App, Ordering::Relaxed);
         let container = if command.user == User::App { &self.0.app } else { &self.0.checker };
-        let ended = container.exec(command.envs(&self.0.env), input, output).await;
+        let ended = container.exec(command.envs(&self.0.env), output).await;
         self.0.spoiled.fetch_or(!matches!(ended, Ok(Ended::Exited(_))), Ordering::Relaxed);
         ended
     }
 
     /// Runs one of the harness's own commands, which only a broken sandbox can fail. Gives its stdout.
-    async fn plumbing(&self, doing: &str, command: Command, input: &[u8]) -> Result<Vec<u8>, SandboxError> {
+    async fn plumbing(&self, doing: &str, command: Command) -> Result<Vec<u8>, SandboxError> {
         let (mut stdout, stderr) = (Vec::new(), Log::default());
         let collect =
             |is_stdout, bytes: &[u8]| if is_stdout { stdout.extend_from_slice(bytes) } else { stderr.push(bytes) };
-        match self.exec(command, input, collect).await? {
+        match self.exec(command, collect).await? {
             Ended::Exited(0) => Ok(stdout),
             ended => Err(SandboxError::Broken(format!("{doing}: {ended} {}", stderr.text()))),
         }
@@ -124,7 +130,7 @@ impl Sandbox {
     /// The limit that the app has run into, if any. Such a sandbox is not used again.
     pub async fn exhaustion(&self) -> Result<Option<String>, SandboxError> {
         let disks = Command::new(User::App, &format!("df -P {} {}", User::App.folder(), User::App.home()));
-        let cause = match tokio::join!(self.0.app.exhaustion(), self.plumbing("measuring its disk", disks, &[])) {
+        let cause = match tokio::join!(self.0.app.exhaustion(), self.plumbing("measuring its disk", disks)) {
             (Err(broken), _) | (Ok(None), Err(broken @ SandboxError::Engine(_))) => return Err(broken),
             (Ok(Some(cause)), _) => Some(cause),
             (Ok(None), Err(_)) => Some("It left no room for another process beside it.".to_owned()),
@@ -147,30 +153,23 @@ impl Sandbox {
 
     /// Ends the app as a power cut would.
     pub async fn kill_app(&self) -> Result<(), SandboxError> {
-        self.plumbing("killing the app", Command::new(User::App, "kill -9 -1; true"), &[]).await.map(drop)
+        self.plumbing("killing the app", Command::new(User::App, "kill -9 -1; true")).await.map(drop)
     }
 
-    /// Unpacks a tree into a user's folder. The engine's own upload refuses a read-only root.
-    pub async fn upload(&self, user: User, tree: &Tree) -> Result<(), SandboxError> {
-        let archive = archive::pack(tree)?;
-        // Counting the bytes saves depending on a half-closed connection for the end of input.
-        let unpack = Command::new(user, &format!("head -c {} | tar -x -m --no-same-owner", archive.len()));
-        self.plumbing("copying files in", unpack, &archive).await.map(drop)
+    /// Some of the checker's files, as they are once `script` has had them as its arguments, however that ended.
+    pub async fn download_after(&self, script: &str, paths: impl Iterator<Item = &str>) -> Result<Tree, SandboxError> {
+        let pack = Command::new(User::Checker, r#"sh -c "$FIRST" sh "$@" >/dev/null 2>&1; tar -c -- "$@""#);
+        self.download(pack.env("FIRST", script).args(paths)).await
     }
 
-    pub async fn download(&self, paths: impl Iterator<Item = &str>) -> Result<Tree, SandboxError> {
-        self.download_from(User::Checker.folder(), paths).await
-    }
-
-    async fn download_from(&self, folder: &str, paths: impl Iterator<Item = &str>) -> Result<Tree, SandboxError> {
-        let pack = Command::new(User::Checker, &format!(r#"tar -c -C {folder} -- "$@""#)).args(paths);
-        Ok(archive::unpack(&self.plumbing("copying files out", pack, &[]).await?)?)
+    async fn download(&self, pack: Command) -> Result<Tree, SandboxError> {
+        Ok(archive::unpack(&self.plumbing("copying files out", pack).await?)?)
     }
 
     /// The PNG files in one of the checker's folders, as many as a report has room for.
     pub async fn pictures(&self, folder: &str) -> Result<Tree, SandboxError> {
         let list = format!(r"[ ! -d {folder} ] || find {folder} -maxdepth 1 -type f -name '*.png' -printf '%P %s\n'");
-        let listing = self.plumbing("listing screenshots", Command::new(User::Checker, &list), &[]).await?;
+        let listing = self.plumbing("listing screenshots", Command::new(User::Checker, &list)).await?;
         let (listing, mut total) = (String::from_utf8_lossy(&listing), 0);
         let sizes =
             listing.lines().filter_map(|line| line.split_once(' ').and_then(|(n, s)| Some((n, s.parse().ok()?))));
@@ -179,7 +178,8 @@ impl Sandbox {
             total += *size;
             total <= MAX_BYTES_OF_PICTURES
         });
-        if sizes.is_empty() { Ok(Tree::default()) } else { self.download_from(folder, sizes.into_keys()).await }
+        let pack = Command::new(User::Checker, &format!(r#"tar -c -C {folder} -- "$@""#));
+        if sizes.is_empty() { Ok(Tree::default()) } else { self.download(pack.args(sizes.into_keys())).await }
     }
 
     /// Joins a connection to a port on the sandbox's loopback, until either side closes.
@@ -190,10 +190,13 @@ impl Sandbox {
         self.0.checker.pipe(Command::new(User::Checker, &script), connection).await
     }
 
-    /// One of the checker's files; empty if it is not there.
-    pub async fn read(&self, path: &str) -> Result<String, SandboxError> {
-        let cat = Command::new(User::Checker, r#"[ ! -f "$1" ] || cat "$1""#).args([path].into_iter());
-        Ok(String::from_utf8_lossy(&self.plumbing("reading results", cat, &[]).await?).into_owned())
+    /// Some of the checker's text files; each is empty if it is not there.
+    pub async fn read<const N: usize>(&self, paths: [&str; N]) -> Result<[String; N], SandboxError> {
+        let script = r#"for file do [ ! -f "$file" ] || tr -d '\0' <"$file" || exit; printf '\0'; done"#;
+        let joined =
+            self.plumbing("reading results", Command::new(User::Checker, script).args(paths.into_iter())).await?;
+        let mut texts = joined.split(|&byte| byte == 0).map(String::from_utf8_lossy);
+        Ok(paths.map(|_| texts.next().unwrap_or_default().into_owned()))
     }
 
     /// Ends every process, and removes every file and database, of the last use.
@@ -201,12 +204,16 @@ impl Sandbox {
         if self.0.spoiled.load(Ordering::Relaxed) {
             return Err(SandboxError::Broken("something in it overran".to_owned()));
         }
-        let clear = |user: User| {
-            let script = format!("kill -9 -1 2>/dev/null; find {} {} -mindepth 1 -delete", user.folder(), user.home());
-            self.plumbing("wiping", Command::new(user, &script), &[])
+        let clear = |user: User, rest: &str| {
+            let (folder, home) = (user.folder(), user.home());
+            let script = format!("kill -9 -1 2>/dev/null; find {folder} {home} -mindepth 1 -delete || exit\n{rest}");
+            self.plumbing("wiping", Command::new(user, &script))
         };
-        tokio::try_join!(clear(User::App), clear(User::Checker))?;
-        let wipe = Command::new(User::Checker, &self.0.wipe_services);
-        self.plumbing("wiping its services", wipe, &[]).await.map(drop)
+        // The app goes first, or it could write to a database that had been emptied.
+        if self.0.app_is_used.load(Ordering::Relaxed) {
+            clear(User::App, "").await?;
+            self.0.app_is_used.store(false, Ordering::Relaxed);
+        }
+        clear(User::Checker, &self.0.wipe_services).await.map(drop)
     }
 }
