@@ -19,6 +19,8 @@ const config: NextConfig = {
     agentUpgrade: false,
     // Pages run in the browser, so maps of the server would only slow the build.
     turbopackSourceMaps: process.env.NODE_ENV !== "production",
+    // Writing the cache is a fifth of a build, and wasted in a folder that is thrown away.
+    turbopackFileSystemCacheForBuild: !process.env.NO_BUILD_CACHE,
     turbopackAdditionalRoots: installedIn === root ? {} : { packages: { path: installedIn } },
   },
   headers: async () => [
