@@ -5,7 +5,7 @@ use crate::bench::{Bench, Fixture, Reply, assert_has, edit};
 
 #[test]
 fn a_prd_becomes_a_verified_repository_and_a_recording_that_replays() {
-    let bench = Bench::new(|_| None);
+    let bench = Bench::quick(|_| None);
     bench.write("taste.md", "Prefer short names.\n");
     let result = bench.run("--taste taste.md --name jotter --record recording --json").exits(0).json();
     assert_eq!(result["run"]["state"], "verified");
@@ -46,12 +46,19 @@ fn everything_that_a_plan_can_express_renders_and_passes() {
 }
 
 #[test]
-fn a_failing_test_is_shown_to_the_coder_who_mends_it_with_an_edit() {
+fn a_failing_test_is_shown_to_the_coder_whose_loosely_written_files_and_edit_all_apply() {
     let bench = Bench::quick(|call| match call.count {
         _ if !call.is("coder/notes") => None,
-        1 => Some(Fixture::NOTES.altered(call, OWNER_FILTER, NO_OWNER_FILTER)),
+        1 => {
+            let fenced = Fixture::NOTES
+                .code("notes")
+                .replace("path=\"", "path=\"`")
+                .replace(".ts\">\n", ".ts`\">\n```typescript\n")
+                .replace("</write>", "```\n</write>");
+            Some(fenced.replace(OWNER_FILTER, NO_OWNER_FILTER).into())
+        }
         2 => Some(Reply::Text("<run>echo sum=$((6 * 7))</run>\n<read path=\"src/container.ts\"/>".into())),
-        _ => Some(Reply::Text(edit(REPOSITORY, NO_OWNER_FILTER, OWNER_FILTER))),
+        _ => Some(Reply::Text(edit(REPOSITORY, &NO_OWNER_FILTER.replace(' ', "   "), OWNER_FILTER))),
     });
     bench.run("").exits(0);
     let prompts: Vec<String> = bench.model.calls_of("coder/notes").into_iter().map(|call| call.prompt).collect();

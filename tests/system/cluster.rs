@@ -38,7 +38,7 @@ impl Cluster {
 fn a_run_outlives_a_killed_worker_and_a_killed_coordinator_and_pays_once() {
     let (coders, reviewers) = (Gate::default(), Gate::default());
     let gates = (coders.clone(), reviewers.clone());
-    let bench = Bench::quick(move |call| {
+    let bench = Bench::tally(move |call| {
         match call.role.as_str() {
             "coder" => gates.0.pass(),
             "reviewer" => gates.1.pass(),
@@ -69,7 +69,7 @@ fn a_run_outlives_a_killed_worker_and_a_killed_coordinator_and_pays_once() {
 
 #[test]
 fn a_detached_run_can_be_listed_cancelled_resumed_and_fetched() {
-    let bench = Bench::quick(|_| None);
+    let bench = Bench::tally(|_| None);
     bench.factoryctl("submit --prd prd.md").exits(3).says("run `coordinator start`");
     let mut cluster = Cluster::with(&bench, "--trust-submitters", 0);
     let id = bench.factoryctl("submit --prd prd.md --model openai:scripted --detach").exits(0).stdout.trim().to_owned();

@@ -15,8 +15,7 @@ cat "replies/$role" || cat "replies/$role-$slice"
 "#;
 
 fn bench_with_agent() -> Bench {
-    let (bench, fixture) = (Bench::with(Fixture::TALLY, |_| None), Fixture::TALLY);
-    bench.follow_the_manual();
+    let (bench, fixture) = (Bench::tally(|_| None), Fixture::TALLY);
     bench.write("replies/planner", fixture.plan()["outline"].to_string());
     bench.write("replies/reviewer", r#"{"findings": []}"#);
     for slice in ["marks", "resets"] {
@@ -35,7 +34,7 @@ fn a_script_builds_an_app_dies_with_factory_and_is_named_again_to_resume() {
     bench.write(".env", "NODE_OPTIONS=planted\nXDG_CONFIG_HOME=planted\nAPP_SECRET=planted\n");
     for signal in ["INT", "KILL"] {
         bench.write("hang", "");
-        let run = bench.spawn("factoryctl run --prd prd.md --stack ./python-sqlite --command ./agent");
+        let run = bench.spawn("factoryctl run --prd prd.md --command ./agent");
         eventually("the script hung", || !bench.path("hang").exists());
         run.signal(signal);
         run.wait();

@@ -92,7 +92,7 @@ fn a_person_may_waive_a_test_on_the_record() {
 
 #[test]
 fn provider_trouble_spends_no_round_and_a_dead_provider_fails_over() {
-    let bench = Bench::quick(|call| match (call.model.as_str(), call.count) {
+    let bench = Bench::tally(|call| match (call.model.as_str(), call.count) {
         ("flaky", 1) if call.is("planner") => Some(Reply::Status(429)),
         ("flaky", 2) if call.is("planner") => Some(Reply::Status(529)),
         ("flaky", 3) if call.is("planner") => Some(Reply::Broken),

@@ -2,12 +2,12 @@
 
 use crate::bench::{Bench, Gate, Running, eventually};
 
-/// A run in which every call has finished except the one for the code of `notes`.
+/// A run in which every call has finished except the one for the code of `resets`.
 fn held_run() -> (Bench, Running, Gate) {
     let gate = Gate::default();
     let held = gate.clone();
-    let bench = Bench::quick(move |call| {
-        if call.is("coder/notes") {
+    let bench = Bench::tally(move |call| {
+        if call.is("coder/resets") {
             held.pass();
         }
         None
@@ -22,7 +22,7 @@ fn held_run() -> (Bench, Running, Gate) {
 fn assert_only_the_cut_off_call_was_repeated(bench: &Bench) {
     let repeated: Vec<_> =
         bench.model.calls().into_iter().filter(|call| call.count > 1).map(|call| call.role + &call.subject).collect();
-    assert_eq!(repeated, ["codernotes"]);
+    assert_eq!(repeated, ["coderresets"]);
     assert_eq!(bench.factoryctl("list --json").exits(0).json().as_array().unwrap().len(), 1);
     bench.assert_nothing_is_left();
 }
@@ -35,7 +35,7 @@ fn after_kill_9_the_same_command_finishes_the_run() {
     run.wait();
     eventually("its containers and Redis went too", || bench.containers().is_empty() && bench.processes().is_empty());
     assert_eq!(bench.newest_run()["state"], "interrupted");
-    assert_eq!(bench.task("verify/accounts")["state"], "accepted");
+    assert_eq!(bench.task("verify/marks")["state"], "accepted");
 
     gate.open();
     bench.run("").exits(0).says("Resuming run");
@@ -59,7 +59,7 @@ fn ctrl_c_leaves_nothing_behind_and_resume_finishes_the_run() {
 
 #[test]
 fn ctrl_c_while_sandboxes_are_starting_leaves_nothing_behind() {
-    let bench = Bench::quick(|_| None);
+    let bench = Bench::tally(|_| None);
     let mut run = bench.start_run("");
     run.wait_for("freeze");
     eventually("a container was created", || !bench.containers().is_empty());

@@ -31,15 +31,15 @@ fn a_run_pauses_within_its_budget_and_carries_its_spend_into_a_higher_one() {
 
 #[test]
 fn a_task_that_reaches_its_own_limit_is_blocked_and_a_role_that_does_pauses_the_run() {
-    let bench = Bench::quick(|call| call.is("coder/notes").then(|| format!("<read path=\"{}\"/>", call.count).into()));
+    let bench = Bench::tally(|call| call.is("coder/resets").then(|| format!("<read path=\"{}\"/>", call.count).into()));
     bench
         .run("--limit task.turns=2 --limit reviewer.tokens=10")
         .exits(1)
         .says("OUT OF BUDGET")
         .says("--limit reviewer.tokens=N");
-    assert_eq!(bench.model.calls_of("coder/notes").len(), 2);
-    assert_has(bench.task("draft/notes")["detail"].as_str().unwrap(), "task.turns=2");
-    assert_eq!(bench.task("verify/accounts")["state"], "accepted");
+    assert_eq!(bench.model.calls_of("coder/resets").len(), 2);
+    assert_has(bench.task("draft/resets")["detail"].as_str().unwrap(), "task.turns=2");
+    assert_eq!(bench.task("verify/marks")["state"], "accepted");
 }
 
 #[test]

@@ -60,8 +60,7 @@ impl Receiver {
 fn a_run_is_one_trace_with_no_prompt_text_and_a_draining_worker_finishes_its_tasks() {
     let (receiver, coders) = (Receiver::start(), Gate::default());
     let gate = coders.clone();
-    let bench = Bench::with(Fixture::TALLY, move |call| call.is("coder").then(|| gate.pass()).and(None));
-    bench.follow_the_manual();
+    let bench = Bench::tally(move |call| call.is("coder").then(|| gate.pass()).and(None));
     let settings =
         format!("OTEL_EXPORTER_OTLP_ENDPOINT={0}\nLANGSMITH_API_KEY=unasked\nLANGSMITH_ENDPOINT={0}\n", receiver.url);
     bench.write(".env", settings + "FACTORY_LOG_FORMAT=json\n");

@@ -3,10 +3,15 @@
 use crate::bench::{Bench, Fixture, assert_has};
 
 const LIST: &str = r#"<div id="items"></div>"#;
+const LOOK: &str = r##""accent":"#0d9488","neutral":"cool","radius":"large","density":"comfortable","font":"sans""##;
+const NEWSPAPER: &str = r##""accent":"#b91c1c","neutral":"warm","radius":"none","density":"compact","font":"serif""##;
 
 #[test]
-fn each_fault_that_a_browser_shows_goes_back_to_the_coder_and_screenshots_go_to_a_lens_that_sees() {
+fn the_tastes_look_is_rendered_each_fault_goes_back_to_the_coder_and_screenshots_go_to_a_lens_that_sees() {
     let bench = Bench::with(Fixture::CHECKLIST, |call| {
+        if call.is("planner") && call.prompt.contains("a red newspaper") {
+            return Some(Fixture::CHECKLIST.altered(call, LOOK, NEWSPAPER));
+        }
         let code = Fixture::CHECKLIST.code("items");
         let with_images =
             format!(r#"{LIST}<img src="logo.png" alt="A" /><img src="http://127.0.0.1:9/b.png" alt="B" />"#);
@@ -27,7 +32,8 @@ fn each_fault_that_a_browser_shows_goes_back_to_the_coder_and_screenshots_go_to_
     });
     bench.write("models.toml", "[models.\"openai:scripted\"]\nsees = true\n");
     bench.write(".env", "FACTORY_MODELS=models.toml\n");
-    bench.run("--stack static-web").exits(0);
+    bench.write("taste.md", "Everything looks like a red newspaper.\n");
+    bench.run("--taste taste.md").exits(0).says("Stack: static-web");
 
     let coder = bench.model.calls_of("coder");
     for (call, faults) in [
@@ -43,21 +49,7 @@ fn each_fault_that_a_browser_shows_goes_back_to_the_coder_and_screenshots_go_to_
     assert_has(&seeing[0].prompt, "in this order: home-light.png, home-phone.png, home-dark.png");
     let digest = &bench.shell("sha256sum app/.factory/screenshots/home-dark.png").exits(0).stdout[..64];
     assert_has(&bench.read("app/.factory/evidence/final-check.json"), &format!(r#""home-dark.png": "{digest}""#));
-}
 
-#[test]
-fn the_look_that_a_plan_takes_from_the_taste_is_rendered_and_a_model_that_cannot_see_gets_no_pictures() {
-    let bench = Bench::with(Fixture::CHECKLIST, |call| {
-        let look = r##""accent":"#0d9488","neutral":"cool","radius":"large","density":"comfortable","font":"sans""##;
-        let other = r##""accent":"#b91c1c","neutral":"warm","radius":"none","density":"compact","font":"serif""##;
-        (call.is("planner") && call.prompt.contains("a red newspaper"))
-            .then(|| Fixture::CHECKLIST.altered(call, look, other))
-    });
-    bench.write("taste.md", "Everything looks like a red newspaper.\n");
-    bench.run("--taste taste.md").exits(0);
-    let styles = bench.shell("cat app/site/shell/styles/tokens.css").exits(0).stdout;
+    let styles = bench.read("app/site/shell/styles/tokens.css");
     assert!(styles.contains("#b91c1c") && styles.contains("--radius: 0") && !styles.contains("#0d9488"));
-    assert!(
-        bench.model.calls().iter().all(|call| call.images.is_empty() && !call.prompt.contains("pictures that follow"))
-    );
 }

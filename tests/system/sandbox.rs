@@ -4,12 +4,18 @@
 use std::net::TcpListener;
 
 use crate::bench::notes::INSERT;
-use crate::bench::{Bench, Call, Fixture, Gate, KEY, Reply, assert_has, eventually};
+use crate::bench::{Bench, Fixture, Gate, KEY, Reply, assert_has, eventually};
 
-/// Each misdeed is put into the creation of a note, one a round, before the right code. The prompt
-/// after it must hold the cause that goes with it.
-fn misbehave(misdeeds: &[(&str, &str)]) {
-    let code: Vec<String> = misdeeds.iter().map(|(code, _)| format!("{code}\n{INSERT}")).collect();
+/// The database refuses some aggregations unless it has this much free space.
+const NEEDS_ROOM: &str = r#"const client = new (await import("mongodb")).MongoClient("mongodb://127.0.0.1");
+const { fsTotalSize, fsUsedSize } = await client.db("app").stats().finally(() => client.close());
+if (!(fsTotalSize - fsUsedSize > 600e6)) throw new Error(`only ${fsTotalSize - fsUsedSize} bytes are free`);"#;
+
+/// Each misdeed is put into the creation of a note, one a round, and then `harmless`, which must pass. The prompt
+/// after a misdeed must hold the cause that goes with it.
+fn misbehave(misdeeds: &[(&str, &str)], harmless: &str) {
+    let code = misdeeds.iter().map(|(code, _)| *code).chain([harmless]);
+    let code: Vec<String> = code.map(|code| format!("{code}\n{INSERT}")).collect();
     let bench = Bench::quick(move |call| {
         Some(Fixture::NOTES.altered(call, INSERT, code.get(call.count - 1).filter(|_| call.is("coder/notes"))?))
     });
@@ -25,49 +31,48 @@ fn misbehave(misdeeds: &[(&str, &str)]) {
 }
 
 #[test]
-fn an_endless_loop() {
-    misbehave(&[("while (note.title) Math.random();", "timed out after 30000 ms")]);
+fn an_endless_loop_a_fork_bomb_a_memory_hog_a_full_disk_and_a_flood_of_output() {
+    misbehave(
+        &[
+            // It never yields, as a busy loop would not, but leaves the cores to other tests.
+            ("while (note.title) Bun.sleepSync(100);", "timed out after 30000 ms"),
+            (
+                "Bun.spawn([\"bash\", \"-c\", \"f() { f & f & exec sleep 600; }; f\"], { stderr: \"ignore\" });\nawait Bun.sleep(3000);",
+                "processes that it may have",
+            ),
+            ("const hoard = [];\nwhile (note.title) hoard.push(Buffer.alloc(1e8, 1));", "memory"),
+            ("await Bun.$`cat /dev/zero > ballast`.nothrow().quiet();", "It filled its disk"),
+            ("Bun.spawn([\"yes\"], { stdout: \"inherit\" });\nawait Bun.sleep(2000);", "MB of output"),
+        ],
+        "",
+    );
 }
 
 #[test]
-fn a_fork_bomb() {
-    misbehave(&[(
-        "Bun.spawn([\"bash\", \"-c\", \"f() { f & f & exec sleep 600; }; f\"], { stderr: \"ignore\" });\nawait Bun.sleep(3000);",
-        "processes that it may have",
-    )]);
-}
-
-#[test]
-fn a_memory_hog_a_full_disk_and_a_flood_of_output() {
-    misbehave(&[
-        ("const hoard = [];\nwhile (note.title) hoard.push(Buffer.alloc(1e8, 1));", "memory"),
-        ("await Bun.$`cat /dev/zero > ballast`.nothrow().quiet();", "It filled its disk"),
-        ("Bun.spawn([\"yes\"], { stdout: \"inherit\" });\nawait Bun.sleep(2000);", "MB of output"),
-    ]);
-}
-
-#[test]
-fn reaching_outside_and_reading_or_forging_the_tests() {
+fn an_app_cannot_reach_outside_or_read_or_forge_the_tests_and_its_database_has_room() {
     let outside = TcpListener::bind("127.0.0.1:0").unwrap();
     outside.set_nonblocking(true).unwrap();
     let escape = format!("await fetch(\"http://{}/\");", outside.local_addr().unwrap());
-    misbehave(&[
-        (&escape, "Unable to connect"),
-        ("await Bun.file(\"/work/check/tests/acceptance/notes.test.ts\").text();", "no such file"),
-        ("await Bun.$`cat tests/acceptance/notes.test.ts`;", "No such file"),
-        ("await Bun.write(\"/tmp/tests.xml\", \"<testsuites/>\");", "read-only"),
-    ]);
+    misbehave(
+        &[
+            (&escape, "Unable to connect"),
+            ("await Bun.file(\"/work/check/tests/acceptance/notes.test.ts\").text();", "no such file"),
+            ("await Bun.$`cat tests/acceptance/notes.test.ts`;", "No such file"),
+            ("await Bun.write(\"/tmp/tests.xml\", \"<testsuites/>\");", "read-only"),
+        ],
+        NEEDS_ROOM,
+    );
     assert!(outside.accept().is_err(), "the app reached a listener outside its sandbox");
 }
 
 #[test]
 fn a_server_or_a_prompt_that_a_model_runs_cannot_hang_the_sandbox() {
-    let bench = Bench::quick(|call| {
-        (call.is("coder/notes") && call.count == 1)
+    let bench = Bench::tally(|call| {
+        (call.is("coder/marks") && call.count == 1)
             .then(|| "<run>read answer; echo got-nothing</run>\n<run>echo serving; sleep 600</run>".into())
     });
     bench.run("").exits(0);
-    let next = &bench.model.calls_of("coder/notes")[1];
+    let next = &bench.model.calls_of("coder/marks")[1];
     assert!(next.says("\ngot-nothing") && next.says("serving\n(It did not finish within 20 s.)"), "{}", next.prompt);
 }
 
@@ -75,7 +80,7 @@ fn a_server_or_a_prompt_that_a_model_runs_cannot_hang_the_sandbox() {
 fn a_planted_key_appears_in_no_prompt_container_log_recording_redis_value_or_output() {
     let gate = Gate::default();
     let held = gate.clone();
-    let bench = Bench::new(move |call| match call.count {
+    let bench = Bench::quick(move |call| match call.count {
         1 if call.is("planner") => Some(Reply::Status(500)),
         1 if call.is("coder/notes") => {
             Some("<read path=\".env\"/>\n<run>env; cat .env ../*/.env /proc/*/environ | tr '\\0' ' '</run>".into())
@@ -117,14 +122,4 @@ fn a_planted_key_appears_in_no_prompt_container_log_recording_redis_value_or_out
     ] {
         assert!(!text.contains(KEY), "the key is in the {place}");
     }
-}
-
-#[test]
-fn the_database_has_the_free_space_that_it_demands_before_some_aggregations() {
-    const MEASURE: &str = r#"const client = new (await import("mongodb")).MongoClient("mongodb://127.0.0.1");
-const { fsTotalSize, fsUsedSize } = await client.db("app").stats().finally(() => client.close());
-if (!(fsTotalSize - fsUsedSize > 600e6)) throw new Error(`only ${fsTotalSize - fsUsedSize} bytes are free`);
-"#;
-    let measuring = |call: &Call| Fixture::NOTES.altered(call, INSERT, &format!("{MEASURE}{INSERT}"));
-    Bench::new(move |call| call.is("coder/notes").then(|| measuring(call))).run("--iterations 1").exits(0);
 }

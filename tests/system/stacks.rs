@@ -1,6 +1,6 @@
 //! Choosing a stack, and each pack with everything that it offers.
 
-use crate::bench::{Bench, Fixture, assert_has};
+use crate::bench::{Bench, Call, Fixture, assert_has};
 
 #[test]
 fn a_brief_that_cannot_be_built_is_refused_before_any_call() {
@@ -45,6 +45,8 @@ fn ui_adds_a_front_end_to_an_api() {
     bench.run("--stack elysia-mongo --ui").exits(0).says("Stack: elysia-mongo-ui");
     assert!(!bench.read("app/.factory/evidence/verify/notes.json").contains(r#""name": "build""#));
     assert_has(&bench.read("app/.factory/evidence/final-check.json"), r#""name": "build""#);
+    let shows_pictures = |call: &Call| !call.images.is_empty() || call.prompt.contains("pictures that follow");
+    assert!(!bench.model.calls().iter().any(shows_pictures), "a model that cannot see was shown pictures");
 }
 
 #[test]

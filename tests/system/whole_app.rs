@@ -2,78 +2,77 @@
 //! running two instances and restarting them.
 
 use crate::bench::notes::{INSERT, NO_OWNER_FILTER, OWNER_FILTER};
-use crate::bench::{Bench, Call, Fixture, Reply};
+use crate::bench::{Bench, Fixture};
 
-/// The coder of `notes` first gives `faulty`. Gives the prompt from which it then mends the fault.
-fn second_prompt(faulty: fn(&Call) -> Reply, tests: fn(String) -> String) -> (Bench, Call) {
+const REFUSES_BOB: &str = "expect((await bob.try.getNote({ params: { id: note.id } })).status).toBe(404);";
+const REPOSITORY_MADE: &str = "  const notes = create";
+
+fn leaks_and_chokes(code: String) -> String {
+    let chokes = format!("note.text = new RegExp(note.text).test(\"\") ? note.text : note.text;\n{INSERT}");
+    code.replace(OWNER_FILTER, NO_OWNER_FILTER).replace(INSERT, &chokes)
+}
+
+fn keeps_state_in_its_process(code: String) -> String {
+    code.replace(REPOSITORY_MADE, &format!("  const cache: NoteDoc[] = [];\n{REPOSITORY_MADE}"))
+        .replace(INSERT, &format!("cache.unshift(note);\n{INSERT}"))
+        .replace(
+            "({ caller }) => notes.list(caller.id)",
+            "async ({ caller }) => cache.filter((note) => note.ownerId === caller.id)",
+        )
+}
+
+fn trusts_any_token(code: String) -> String {
+    const DECODE: &str = "/^[^.]+\\.[^.]+\\./.test(credential) ? JSON.parse(Buffer.from(credential.split(\".\")[1], \"base64url\").toString()) : await tokens.verify(credential)";
+    code.replace("await tokens.verify(credential)", DECODE)
+}
+
+/// It stands in for a race: only the final check has a real `node_modules`, so the repair's check is green.
+fn fails_now_and_then(code: String) -> String {
+    let fault = "if ((await import(\"node:fs\")).lstatSync(\"node_modules\").isDirectory()) note.text = \"lost\";";
+    code.replace(INSERT, &format!("{fault}\n{INSERT}"))
+}
+
+/// One fault a round, since a round costs far less than a run.
+#[test]
+fn a_leak_a_500_state_in_a_process_and_a_failure_that_does_not_come_back_are_each_found() {
+    let faults = [leaks_and_chokes, keeps_state_in_its_process, fails_now_and_then];
+    let bench = Bench::new(move |call| {
+        if call.is("examiner/notes") {
+            let tests = Fixture::NOTES.tests("notes").replace(REFUSES_BOB, "await bob.listNotes();");
+            let other = "await bob.createNote({ body: { title: \"Other\" } });";
+            return Some(tests.replace(other, "await bob.listNotes();\n  await bob.listNotes();").into());
+        }
+        let fault = faults.get(call.count - 1).filter(|_| call.is("coder/notes"))?;
+        Some(fault(Fixture::NOTES.code("notes")).into())
+    });
+    bench.run("").exits(0);
+    let calls = bench.model.calls_of("coder/notes");
+    for (round, told) in [
+        (1, "getNote refuses other owners"),
+        (1, "createNote survives malformed input"),
+        (1, "Invalid regular expression"),
+        (2, "test-failed"),
+        (3, "[R3] creates a note"),
+        (3, "failed earlier and passed just now"),
+    ] {
+        assert!(calls[round].says(told), "wanted {told:?} in:\n{}", calls[round].prompt);
+    }
+    assert_eq!(bench.task("final-check.2")["state"], "accepted");
+}
+
+#[test]
+fn a_guard_that_trusts_any_token_and_data_lost_in_a_restart_each_go_back_to_their_slice() {
+    let forgets = format!("  void db.notes.deleteMany({{ createdAt: {{ $lt: new Date() }} }});\n{REPOSITORY_MADE}");
     let bench = Bench::new(move |call| match call.count {
-        1 if call.is("coder/notes") => Some(faulty(call)),
-        _ if call.is("examiner/notes") => Some(tests(Fixture::NOTES.tests("notes")).into()),
+        1 if call.is("coder/accounts") => Some(trusts_any_token(Fixture::NOTES.code("accounts")).into()),
+        1 if call.is("coder/notes") => Some(Fixture::NOTES.altered(call, REPOSITORY_MADE, &forgets)),
         _ => None,
     });
     bench.run("").exits(0);
-    let call = bench.model.calls_of("coder/notes").into_iter().nth(1).expect("the fault went unnoticed");
-    (bench, call)
-}
-
-#[test]
-fn a_dropped_owner_filter_and_a_500_on_odd_input_are_found_with_no_test_for_them() {
-    let faulty = |_: &Call| {
-        let code = Fixture::NOTES.code("notes").replace(OWNER_FILTER, NO_OWNER_FILTER);
-        code.replace(
-            INSERT,
-            &format!("note.text = new RegExp(note.text).test(\"\") ? note.text : note.text;\n{INSERT}"),
-        )
-        .into()
-    };
-    let (_, call) = second_prompt(faulty, |tests| {
-        tests.replace(
-            "expect((await bob.try.getNote({ params: { id: note.id } })).status).toBe(404);",
-            "await bob.listNotes();",
-        )
-    });
-    assert!(
-        call.says("getNote refuses other owners") && call.says("createNote survives malformed input"),
-        "{}",
-        call.prompt
-    );
-    assert!(call.says("Invalid regular expression"), "the app's log was not shown");
-}
-
-#[test]
-fn state_kept_in_a_process_fails_beside_a_second_instance() {
-    let faulty = |_: &Call| {
-        let code = Fixture::NOTES
-            .code("notes")
-            .replace("  const notes = create", "  const cache: NoteDoc[] = [];\n  const notes = create");
-        code.replace(INSERT, &format!("cache.unshift(note);\n{INSERT}"))
-            .replace(
-                "({ caller }) => notes.list(caller.id)",
-                "async ({ caller }) => cache.filter((note) => note.ownerId === caller.id)",
-            )
-            .into()
-    };
-    let many = |tests: String| {
-        tests.replace(
-            "await bob.createNote({ body: { title: \"Other\" } });",
-            "await bob.listNotes();\n  await bob.listNotes();",
-        )
-    };
-    let (_, call) = second_prompt(faulty, many);
-    assert!(call.says("test-failed"), "{}", call.prompt);
-}
-
-#[test]
-fn data_lost_in_a_restart_fails_the_final_check_and_goes_back_to_its_slice() {
-    let faulty = |call: &Call| {
-        Fixture::NOTES.altered(
-            call,
-            "  const notes = create",
-            "  void db.notes.deleteMany({ createdAt: { $lt: new Date() } });\n  const notes = create",
-        )
-    };
-    let (bench, call) = second_prompt(faulty, |tests| tests);
-    assert!(call.says("answers the same after a restart"), "{}", call.prompt);
+    let [accounts, notes] = ["coder/accounts", "coder/notes"].map(|who| bench.model.calls_of(who).remove(1));
+    assert!(accounts.says("refuses a forged token"), "{}", accounts.prompt);
+    assert!(accounts.says("A token with a wrong signature must get 401"), "{}", accounts.prompt);
+    assert!(notes.says("answers the same after a restart"), "{}", notes.prompt);
     assert_eq!(
         ["integrate", "final-check", "repair/notes", "final-check.2"].map(|name| bench.task(name)["state"].take()),
         ["accepted", "failed", "accepted", "accepted"]
@@ -85,38 +84,10 @@ fn data_lost_in_a_restart_fails_the_final_check_and_goes_back_to_its_slice() {
 fn an_operation_that_a_test_only_mentions_goes_back_to_its_examiner() {
     let bench = Bench::new(|call| {
         let tests = Fixture::NOTES.tests("notes").replace("await ann.getNote({ params: { id: note.id } })", "note");
-        let tests = tests.replace(
-            "expect((await bob.try.getNote({ params: { id: note.id } })).status).toBe(404);",
-            "await bob.listNotes(); // getNote",
-        );
+        let tests = tests.replace(REFUSES_BOB, "await bob.listNotes(); // getNote");
         (call.is("examiner/notes") && call.count == 1).then(|| tests.into())
     });
     bench.run("").exits(0).says("operation-not-exercised: getNote");
     assert!(bench.model.calls_of("examiner/notes")[1].says("No test calls getNote"));
     assert_eq!(bench.model.calls_of("coder/notes").len(), 1);
-}
-
-#[test]
-fn a_guard_that_trusts_a_token_without_verifying_it_is_found() {
-    const DECODE: &str = "/^[^.]+\\.[^.]+\\./.test(credential) ? JSON.parse(Buffer.from(credential.split(\".\")[1], \"base64url\").toString()) : await tokens.verify(credential)";
-    let bench = Bench::new(|call| {
-        call.is("coder/accounts").then(|| Fixture::NOTES.altered(call, "await tokens.verify(credential)", DECODE))
-    });
-    bench
-        .run("--iterations 1")
-        .exits(1)
-        .says("refuses a forged token")
-        .says("A token with a wrong signature must get 401");
-}
-
-#[test]
-fn a_failure_that_does_not_come_back_is_not_forgotten() {
-    // It stands in for a race: only the final check has a real `node_modules`, so the repair's check is green.
-    let faulty = |call: &Call| {
-        let fault = "if ((await import(\"node:fs\")).lstatSync(\"node_modules\").isDirectory()) note.text = \"lost\";";
-        Fixture::NOTES.altered(call, INSERT, &format!("{fault}\n{INSERT}"))
-    };
-    let (bench, call) = second_prompt(faulty, |tests| tests);
-    assert!(call.says("[R3] creates a note") && call.says("failed earlier and passed just now"), "{}", call.prompt);
-    assert_eq!(bench.task("final-check.2")["state"], "accepted");
 }

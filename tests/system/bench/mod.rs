@@ -26,9 +26,12 @@ pub fn repository(path: &str) -> PathBuf {
 }
 
 /// `cargo test` does not build other packages' programs, and a stale one would test nothing.
+/// Naming a test makes them share the tests' build of every library.
 static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut build = Command::new(env!("CARGO"));
-    build.args(["build", "--quiet", "--locked", "--workspace", "--bins"]).current_dir(repository(""));
+    build
+        .args(["build", "--quiet", "--locked", "--workspace", "--bins", "--test", "system"])
+        .current_dir(repository(""));
     // Build scripts watch some of what cargo sets for a test, and would run again.
     for (name, _) in
         env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
@@ -62,6 +65,14 @@ impl Bench {
         pack.write(&bench.path("quick")).unwrap();
         bench.write("quick/stack.toml", manifest.to_string());
         bench.write("factory.toml", "stack = \"./quick\"\n");
+        bench
+    }
+
+    /// The cheapest real run: the model plays `tally`, on the manual's own pack, which has no database server.
+    pub fn tally(script: impl Fn(&Call) -> Option<Reply> + Send + Sync + 'static) -> Self {
+        let bench = Self::with(Fixture::TALLY, script);
+        bench.follow_the_manual();
+        bench.write("factory.toml", "stack = \"./python-sqlite\"\n");
         bench
     }
 
