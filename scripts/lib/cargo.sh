@@ -18,10 +18,14 @@ require_cargo() {
   SYSTEM_PATH=$bin:$SYSTEM_PATH
 }
 
-# The dev profile, so that scripts/factory and the tests share one build.
-build() {
-  (cd "$ROOT" && cargo build --locked --workspace --bins) >&2 </dev/null ||
+# The dev profile, so that scripts/factory and the tests share most of one build.
+build_targets() {
+  (cd "$ROOT" && cargo build --locked --workspace "$@") >&2 </dev/null ||
     give_up "the build failed; cargo's messages are above"
+}
+
+build() {
+  build_targets --bins
 }
 
 factoryctl_path() {
