@@ -158,8 +158,9 @@ impl Sandbox {
 
     /// Some of the checker's files, as they are once `script` has had them as its arguments, however that ended.
     pub async fn download_after(&self, script: &str, paths: impl Iterator<Item = &str>) -> Result<Tree, SandboxError> {
-        let pack = Command::new(User::Checker, r#"sh -c "$FIRST" sh "$@" >/dev/null 2>&1; tar -c -- "$@""#);
-        self.download(pack.env("FIRST", script).args(paths)).await
+        // Within the command's own limit, since files that hang a tool are no fault of the sandbox's.
+        let both = r#"timeout -s KILL 100 sh -c "$FIRST" sh "$@" >/dev/null 2>&1; tar -c -- "$@""#;
+        self.download(Command::new(User::Checker, both).env("FIRST", script).args(paths)).await
     }
 
     async fn download(&self, pack: Command) -> Result<Tree, SandboxError> {
