@@ -21,11 +21,6 @@ fn keeps_state_in_its_process(code: String) -> String {
         )
 }
 
-fn trusts_any_token(code: String) -> String {
-    const DECODE: &str = "/^[^.]+\\.[^.]+\\./.test(credential) ? JSON.parse(Buffer.from(credential.split(\".\")[1], \"base64url\").toString()) : await tokens.verify(credential)";
-    code.replace("await tokens.verify(credential)", DECODE)
-}
-
 /// It stands in for a race: only the final check has a real `node_modules`, so the repair's check is green.
 fn fails_now_and_then(code: String) -> String {
     let fault = "if ((await import(\"node:fs\")).lstatSync(\"node_modules\").isDirectory()) note.text = \"lost\";";
@@ -39,8 +34,9 @@ fn a_leak_a_500_state_in_a_process_and_a_failure_that_does_not_come_back_are_eac
     let bench = Bench::new(move |call| {
         if call.is("examiner/notes") {
             let tests = Fixture::NOTES.tests("notes").replace(REFUSES_BOB, "await bob.listNotes();");
-            let other = "await bob.createNote({ body: { title: \"Other\" } });";
-            return Some(tests.replace(other, "await bob.listNotes();\n  await bob.listNotes();").into());
+            // Two requests in a row reach both instances, whatever the other tests are sending.
+            let twice = "for (const notes of await Promise.all([ann.listNotes(), ann.listNotes()])) expect(notes";
+            return Some(tests.replace("expect((await ann.listNotes())", twice).into());
         }
         let fault = faults.get(call.count - 1).filter(|_| call.is("coder/notes"))?;
         Some(fault(Fixture::NOTES.code("notes")).into())
@@ -51,7 +47,7 @@ fn a_leak_a_500_state_in_a_process_and_a_failure_that_does_not_come_back_are_eac
         (1, "getNote refuses other owners"),
         (1, "createNote survives malformed input"),
         (1, "Invalid regular expression"),
-        (2, "test-failed"),
+        (2, "[R4] lists own notes"),
         (3, "[R3] creates a note"),
         (3, "failed earlier and passed just now"),
     ] {
@@ -61,17 +57,26 @@ fn a_leak_a_500_state_in_a_process_and_a_failure_that_does_not_come_back_are_eac
 }
 
 #[test]
-fn a_guard_that_trusts_any_token_and_data_lost_in_a_restart_each_go_back_to_their_slice() {
+fn a_guard_that_trusts_a_token_without_verifying_it_is_found() {
+    const DECODE: &str = "/^[^.]+\\.[^.]+\\./.test(credential) ? JSON.parse(Buffer.from(credential.split(\".\")[1], \"base64url\").toString()) : await tokens.verify(credential)";
+    let bench = Bench::new(|call| {
+        call.is("coder/accounts").then(|| Fixture::NOTES.altered(call, "await tokens.verify(credential)", DECODE))
+    });
+    bench
+        .run("--iterations 1")
+        .exits(1)
+        .says("refuses a forged token")
+        .says("A token with a wrong signature must get 401");
+}
+
+#[test]
+fn data_lost_in_a_restart_fails_the_final_check_and_goes_back_to_its_slice() {
     let forgets = format!("  void db.notes.deleteMany({{ createdAt: {{ $lt: new Date() }} }});\n{REPOSITORY_MADE}");
-    let bench = Bench::new(move |call| match call.count {
-        1 if call.is("coder/accounts") => Some(trusts_any_token(Fixture::NOTES.code("accounts")).into()),
-        1 if call.is("coder/notes") => Some(Fixture::NOTES.altered(call, REPOSITORY_MADE, &forgets)),
-        _ => None,
+    let bench = Bench::new(move |call| {
+        (call.is("coder/notes") && call.count == 1).then(|| Fixture::NOTES.altered(call, REPOSITORY_MADE, &forgets))
     });
     bench.run("").exits(0);
-    let [accounts, notes] = ["coder/accounts", "coder/notes"].map(|who| bench.model.calls_of(who).remove(1));
-    assert!(accounts.says("refuses a forged token"), "{}", accounts.prompt);
-    assert!(accounts.says("A token with a wrong signature must get 401"), "{}", accounts.prompt);
+    let notes = &bench.model.calls_of("coder/notes")[1];
     assert!(notes.says("answers the same after a restart"), "{}", notes.prompt);
     assert_eq!(
         ["integrate", "final-check", "repair/notes", "final-check.2"].map(|name| bench.task(name)["state"].take()),
