@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::Tree;
 use crate::job::{Job, tools};
 use crate::wire::test_order::Goal;
 use crate::wire::{Evidence, Failure, MustFail, MustPass, TestId, TestResult, TestStatus, ToolResult};
+use crate::{Tree, kept_lines};
 
 static ELISION: LazyLock<Regex> = LazyLock::new(|| {
     let unchanged = r"(the )?(rest|remainder) of (the )?(code|file|class|implementation|tests|methods)\b";
@@ -27,21 +27,33 @@ pub fn elision(source: &str) -> Option<&str> {
 
 /// Empty means green.
 pub fn failures(job: &Job, files: &Tree, evidence: &Evidence) -> Vec<Failure> {
+    let failures = failures_before_upgrade(job, files, evidence);
+    if failures.is_empty() { crate::upgrade::failures(job, evidence) } else { failures }
+}
+
+/// Only a tree that has none is worth an upgrade trial.
+pub fn failures_before_upgrade(job: &Job, files: &Tree, evidence: &Evidence) -> Vec<Failure> {
     let mut failures = if job.tiers.is_empty() { Vec::new() } else { source_failures(job, files) };
     if let Some(failure) = tool_failure(evidence, tools::DEPENDENCIES, ToolResult::is_green) {
         failures.push(failure);
         return failures;
     }
-    failures.extend(job.checks().filter_map(|check| tool_failure(evidence, &check.name, ToolResult::is_green)));
+    let is_good = |result: &ToolResult| result.is_green() || job.excuses(&result.log, files);
+    failures.extend(job.checks().filter_map(|check| tool_failure(evidence, &check.name, is_good)));
     let Some(goal) = job.goal() else { return failures };
 
     let manifest = &job.stack.manifest;
+    let tests = evidence.tests.iter().filter(|test| !job.is_upgrade_test(test));
     let (after_restart, before): (Vec<_>, Vec<_>) =
-        evidence.tests.iter().partition(|test| manifest.restart_tests().contains(&test.file));
+        tests.partition(|test| manifest.restart_tests().contains(&test.file));
     failures.extend(tool_failure(evidence, tools::CONDUCT, ToolResult::is_green));
     failures.extend(match (run_failure(evidence, &job.starts(), tools::TESTS, &before), goal) {
         (Some(failure), _) => vec![failure],
-        (None, Goal::MustFail(goal)) => new_test_failures(goal, files, &before),
+        (None, Goal::MustFail(goal)) => {
+            let unheeded = goal.changed_requirements.iter().filter(|_| *files == job.starting_files());
+            let unheeded = unheeded.map(|id| Failure::new("change-untested", id, "it changed, and no test did"));
+            unheeded.chain(new_test_failures(goal, files, &before)).collect()
+        }
         (None, Goal::MustPass(goal)) => {
             let written = before.iter().filter(|test| !manifest.is_rendered_test(&test.file));
             let called: BTreeSet<&String> = written.flat_map(|test| &test.operations).collect();
@@ -86,7 +98,7 @@ fn awaits_pages(job: &Job, failure: &Failure) -> bool {
         && files.any(|file| failure.subject.starts_with(&format!("{file} > ")))
 }
 
-fn tool_failure(evidence: &Evidence, name: &str, good: impl Fn(&ToolResult) -> bool) -> Option<Failure> {
+pub(crate) fn tool_failure(evidence: &Evidence, name: &str, good: impl Fn(&ToolResult) -> bool) -> Option<Failure> {
     match evidence.tools.iter().find(|tool| tool.name == name) {
         None => Some(Failure::new("check-missing", name, "this check did not run")),
         Some(result) => (!good(result)).then(|| Failure::new("check-failed", name, &result.log)),
@@ -94,7 +106,12 @@ fn tool_failure(evidence: &Evidence, name: &str, good: impl Fn(&ToolResult) -> b
 }
 
 /// Why the results of starting the app and running some tests cannot be read at all, if they cannot.
-fn run_failure(evidence: &Evidence, starts: &[&str], runner: &str, results: &[&TestResult]) -> Option<Failure> {
+pub(crate) fn run_failure(
+    evidence: &Evidence,
+    starts: &[&str],
+    runner: &str,
+    results: &[&TestResult],
+) -> Option<Failure> {
     // A runner that exits red with no red test has crashed, or met an error outside any test.
     let any_red = results.iter().any(|test| test.status() == TestStatus::Failed);
     starts
@@ -107,8 +124,11 @@ fn run_failure(evidence: &Evidence, starts: &[&str], runner: &str, results: &[&T
 }
 
 fn source_failures(job: &Job, files: &Tree) -> Vec<Failure> {
-    let mut failures = Vec::new();
+    let lost = kept_lines::lost(&job.kept_lines, files).join("\n");
+    let detail = format!("These lines must stay, though you may move them or add to them:\n{lost}");
+    let mut failures = Vec::from_iter((!lost.is_empty()).then(|| Failure::new("lines-lost", "your files", detail)));
     for (path, source) in files.texts() {
+        let source = job.without_kept_lines(&source);
         let forbidden = job.stack.forbidden_in(path, &source);
         failures.extend(forbidden.map(|(text, why)| Failure::new("forbidden-text", path, format!("`{text}`: {why}"))));
         failures
@@ -138,13 +158,13 @@ impl std::fmt::Display for TestId {
 }
 
 /// With nothing `required`, every result is.
-fn test_failures(goal: &MustPass, required: &[TestId], results: &[&TestResult]) -> Vec<Failure> {
+pub(crate) fn test_failures(goal: &MustPass, required: &[TestId], results: &[&TestResult]) -> Vec<Failure> {
     let mut by_id: BTreeMap<TestId, Vec<&TestResult>> = BTreeMap::new();
     for result in results {
         by_id.entry(result.id()).or_default().push(result);
     }
     let found = by_id.keys().filter(|id| required.is_empty() || goal.required_files.contains(&id.file));
-    let required: Vec<&TestId> = required.iter().chain(found).collect();
+    let required: BTreeSet<&TestId> = required.iter().chain(found).collect();
     let judge = |id: &TestId| {
         let Some(results) = by_id.get(id) else { return Some(Failure::new("test-missing", id, "it did not run")) };
         results.iter().find_map(|result| match result.status() {
@@ -160,6 +180,8 @@ fn new_test_failures(goal: &MustFail, files: &Tree, results: &[&TestResult]) -> 
     let (mut failures, mut seen) = (Vec::new(), BTreeSet::new());
     let citable: Vec<&str> = goal.requirements.iter().chain(&goal.optional_requirements).map(String::as_str).collect();
     for test in results {
+        // It may be one that a person wrote and froze, who need not follow the rules for models.
+        let is_old = goal.keep.contains(&test.id());
         let mut refuse = |rule, detail: &str| failures.push(Failure::new(rule, test.id(), detail));
         match test.status() {
             TestStatus::Failed => {}
@@ -171,7 +193,9 @@ fn new_test_failures(goal: &MustFail, files: &Tree, results: &[&TestResult]) -> 
         if !seen.insert(test.id()) {
             refuse("test-name-repeated", "each test needs a name of its own");
         }
-        if test.cited_requirements().next().is_none() || test.cited_requirements().any(|id| !citable.contains(&id)) {
+        let cites_well =
+            test.cited_requirements().next().is_some() && test.cited_requirements().all(|id| citable.contains(&id));
+        if !cites_well && !is_old {
             refuse("test-cites-no-requirement", &format!("cite one or more of {}", citable.join(" ")));
         }
     }

@@ -44,6 +44,8 @@ pub enum Command {
         #[arg(long, conflicts_with_all = ["output", "record"])]
         detach: bool,
     },
+    /// Change an app that Factory built; the result is a branch
+    Change(crate::change::ChangeOrder),
     /// List runs, newest first
     List,
     /// Show a run and its tasks
@@ -68,7 +70,7 @@ pub enum Command {
     },
     /// Show a cluster's workers, and what each holds
     Workers,
-    /// Write a run's repository, as it stands, to a new or empty folder
+    /// Write a run's repository, as it stands, to a new or empty folder, or a change's branch to its app
     Fetch {
         id: String,
         #[arg(short, long, value_name = "DIR", required_unless_present_any = ["record", "transcript"])]
@@ -80,6 +82,8 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         transcript: Option<PathBuf>,
     },
+    /// Repeat the final check on an app's folder, edits and all, with no key or model
+    Verify(crate::verify::Options),
     /// Run an app on loopback, with seed data and a demo login, until Ctrl-C
     Preview {
         #[arg(value_name = "DIR")]
@@ -107,8 +111,8 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Order {
-    /// The requirements, as Markdown or plain text of at most 2 MB
-    #[arg(long, value_name = "FILE", required_unless_present = "brief")]
+    /// The requirements, as Markdown, text, .docx, PDF, HTML, a folder or a zip, or - for standard input
+    #[arg(long, value_name = "PATH", required_unless_present = "brief")]
     pub prd: Option<PathBuf>,
     /// A sentence or two instead, which the planner expands into a product
     #[arg(long, value_name = "TEXT", conflicts_with = "prd")]
@@ -119,9 +123,6 @@ pub struct Order {
     /// The app's name, in kebab-case [default: the planner chooses]
     #[arg(long)]
     pub name: Option<String>,
-    /// Such as anthropic:claude-sonnet-5-6; repeat for tiers, cheapest first [default: the configured provider's]
-    #[arg(long = "model", value_name = "[ROLE=]PROVIDER:NAME", conflicts_with = "replay")]
-    pub models: Vec<String>,
     /// A built-in stack pack, or the folder of your own [default: what the text asks for, else the taste's]
     #[arg(long, value_name = "NAME|DIR")]
     pub stack: Option<String>,
@@ -131,6 +132,16 @@ pub struct Order {
     /// Your own taste profile, instead of the built-in one
     #[arg(long, value_name = "FILE")]
     pub taste: Option<PathBuf>,
+    #[command(flatten)]
+    pub means: Means,
+}
+
+/// What does the work, and how much it may use.
+#[derive(Args)]
+pub struct Means {
+    /// Such as anthropic:claude-sonnet-5-6; repeat for tiers, cheapest first [default: the configured provider's]
+    #[arg(long = "model", value_name = "[ROLE=]PROVIDER:NAME", conflicts_with = "replay")]
+    pub models: Vec<String>,
     /// A folder of prompts that replace the built-in ones of the same name
     #[arg(long, value_name = "DIR")]
     pub prompts: Option<PathBuf>,

@@ -14,8 +14,9 @@ mod preview;
 mod results;
 mod sandbox;
 mod session;
+mod upgrade;
 
 pub use membership::{Stop, Worker};
-pub use once::{CheckError, check_once, check_once_unless};
+pub use once::{CheckError, check_once, check_unless};
 pub use preview::{Preview, PreviewError};
 pub use sandbox::{Engine, SandboxError};

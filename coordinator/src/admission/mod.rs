@@ -14,8 +14,10 @@ use minijinja::context;
 use stack_choice::Wanted;
 
 use crate::Services;
+use crate::change::Change;
 use crate::gateway::{self, Ladders, Recording};
 use crate::inputs::{Demand, Inputs, Source};
+use crate::mockups::{Mockups, Submitted};
 use crate::prompts::{Prompts, Role};
 use crate::schedule::{Limits, Record};
 
@@ -25,8 +27,23 @@ const MAX_BRIEF_CHARS: usize = 4_000;
 
 pub async fn admit(submission: Submission, services: &Services) -> Result<Record, Fatal> {
     let Services { providers, store, .. } = services;
-    let Submission { id, prd, is_brief, name, stack, own_stack, ui, taste, models, prompts, replay, limits } =
-        submission;
+    let Submission {
+        id,
+        prd,
+        is_brief,
+        name,
+        stack,
+        own_stack,
+        ui,
+        taste,
+        models,
+        prompts,
+        replay,
+        limits,
+        mockups,
+        ignored,
+        change,
+    } = submission;
     if id.len() != 12 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Err(Fatal::bad_input("a run's id must be twelve hexadecimal digits"));
     }
@@ -43,18 +60,21 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     }
     let called = if is_brief { "the brief" } else { "the PRD" };
     let prd = normalised(called, &prd)?;
-    if is_brief && prd.trim_end().chars().count() > MAX_BRIEF_CHARS {
+    if is_brief && change.is_none() && prd.trim_end().chars().count() > MAX_BRIEF_CHARS {
         return Err(Fatal::BadInput(format!(
             "the brief is over {MAX_BRIEF_CHARS} characters; pass it as a file, with --prd"
         )));
     }
+    let pictures = Submitted::check(mockups)?;
     let own_taste = taste.map(|taste| normalised("the taste file", &taste)).transpose()?;
     let taste = own_taste.clone().unwrap_or_else(|| DEFAULT_TASTE.to_owned());
     let named = named_stack(stack, own_stack)?;
     let stack_is_named = named.is_some();
     let (stack, stack_reason) = stack_choice::choose(Wanted { named, ui, text: &prd, source: called, taste: &taste })?;
     let prompts = Prompts::built_in_with(&prompts.try_into().map_err(Fatal::bad_input)?).map_err(Fatal::bad_input)?;
-    let input_digest = Digest::of(serde_json::json!([prd, own_taste, stack.manifest.name]).to_string());
+    let change = change.map(|change| Change::admit(change, &stack)).transpose()?;
+    let setting = change.as_ref().map(|change| change.old.prd()).or(own_taste);
+    let input_digest = Digest::of(serde_json::json!([prd, setting, stack.manifest.name]).to_string());
 
     let mut defaults = Limits::default();
     let (model, source) = match replay {
@@ -72,8 +92,15 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
 
     let title = prd.lines().map(|line| line.trim_matches(['#', '*', ' '])).find(|line| !line.is_empty());
     let title = name.clone().unwrap_or_else(|| printable(title.unwrap_or_default()).chars().take(80).collect());
-    let inputs =
-        Inputs { demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest }, stack, prompts, source };
+    let ignored = pictures.ignored(ignored, &source, stack.manifest.pages.is_some());
+    let mockups = Mockups::default();
+    let mut inputs = Inputs {
+        demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest, mockups },
+        stack,
+        prompts,
+        source,
+        change,
+    };
     if let Source::Models(ladders) = &inputs.source {
         let first = inputs.prompts(
             Role::Planner,
@@ -88,13 +115,18 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
             return Err(Fatal::BadInput(format!("the PRD is too long for {model}: {why}")));
         }
     }
+    inputs.demand.mockups = pictures.save(&store.blobs(&id)).await?;
     let stored = inputs.save(&store.blobs(&id)).await.map_err(Fatal::unavailable)?;
     // The root ends at once, so that a run is a whole trace while it goes, and after any restart.
     let root = Span::root("run");
     root.set("factory.run", id.clone()).set("factory.stack", inputs.stack.manifest.name.clone());
     let record = Record { span: root.id(), ..Record::new(id, stored, limits, Timestamp::now()) };
     let (stack, replay) = (inputs.stack.manifest.name.clone(), matches!(inputs.source, Source::Replay(_)));
-    Ok(Record { name: title, stack, stack_reason, model, replay, ..record })
+    let record = Record { name: title, stack, stack_reason, ignored, model, replay, ..record };
+    Ok(match inputs.change {
+        None => record,
+        Some(change) => change.opened(record),
+    })
 }
 
 fn named_stack(name: Option<String>, own: Option<wire::Tree>) -> Result<Option<Stack>, Fatal> {
@@ -117,7 +149,7 @@ pub fn provider_refusal(error: factory_providers::Error) -> Fatal {
 
 /// The same words saved by different editors become the same text. Lines keep their numbers, because
 /// requirements cite them.
-fn normalised(what: &str, text: &str) -> Result<String, Fatal> {
+pub fn normalised(what: &str, text: &str) -> Result<String, Fatal> {
     if text.len() > MAX_TEXT_BYTES {
         return Err(Fatal::BadInput(format!("{what} is over the limit of 2 MB")));
     }

@@ -28,8 +28,16 @@ pub struct Record {
     pub name: String,
     pub stack: String,
     pub stack_reason: String,
+    /// What of the PRD no model gets.
+    #[serde(default)]
+    pub ignored: Vec<String>,
     pub model: String,
     pub replay: bool,
+    #[serde(default)]
+    pub is_change: bool,
+    /// How many findings the app has had before this run. Its tests cite them, so their ids are taken.
+    #[serde(default)]
+    pub earlier_findings: u32,
     /// The blob that holds everything the run reads.
     pub inputs: Digest,
     /// The root of its trace; empty if it has none.
@@ -69,8 +77,11 @@ impl Record {
             name: String::new(),
             stack: String::new(),
             stack_reason: String::new(),
+            ignored: Vec::new(),
             model: String::new(),
             replay: false,
+            is_change: false,
+            earlier_findings: 0,
             inputs,
             span: String::new(),
             limits,
@@ -118,8 +129,10 @@ impl Run {
             updated_at: format!("{:.3}", record.updated_at),
             stack: record.stack.clone(),
             stack_reason: record.stack_reason.clone(),
+            ignored: record.ignored.clone(),
             model: record.model.clone(),
             replay: record.replay,
+            is_change: record.is_change,
             tasks_accepted: self.graph.accepted() as u32,
             tasks_total: self.graph.tasks().len() as u32,
             spend: Some(Spend {
