@@ -165,7 +165,14 @@ export class Tab {
 
   private fail(message: string): void {
     this.faults.add(message);
-    setTimeout(() => this.fault.reject(new Error([...this.faults].join("\n"))), GATHER_MS);
+    void this.gatherFaults();
+  }
+
+  /** On a busy machine, a page that is loading has more faults to come. */
+  private async gatherFaults(): Promise<void> {
+    await Bun.sleep(GATHER_MS);
+    await this.page.waitForLoadState("load", { timeout: STEP_MS }).catch(() => undefined);
+    this.fault.reject(new Error([...this.faults].join("\n")));
   }
 }
 
