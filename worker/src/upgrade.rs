@@ -51,7 +51,7 @@ impl Trial<'_> {
             let tests = self.test(new, &app, runner).await?;
             self.evidence.tools.push(tests);
             let [junit, trace] = result_files(runner);
-            let (junit, trace) = tokio::try_join!(self.sandbox.read(&junit), self.sandbox.read(&trace))?;
+            let [junit, trace] = self.sandbox.read([&junit, &trace]).await?;
             self.evidence.tests.extend(results::parse(&junit, &trace));
         }
         self.note_start(new, &app, tools::UPGRADE);
