@@ -13,10 +13,16 @@ use wave::Wave;
 
 use crate::schedule::{Instructions, Kind, Run, Sequel, State, Task};
 
-/// A new slice is read through each of the first three. The last is all of them at once, for an edit to an old one.
-const LENSES: [&str; 4] = ["requirements", "security", "taste", "change"];
+/// A new slice is read through each of these.
+pub const LENSES: [&str; 3] = ["requirements", "security", "taste"];
+/// All of them at once, for an edit to an old one.
+const CHANGE_LENS: &str = "change";
 /// A larger app is reviewed in parts, so that each fits a prompt and they are read at once.
 pub const SLICES_PER_REVIEW: usize = 6;
+
+fn lenses() -> impl Iterator<Item = &'static str> {
+    LENSES.into_iter().chain([CHANGE_LENS])
+}
 
 pub enum Next {
     Add(Vec<Task>),
@@ -98,7 +104,7 @@ fn integrate(situation: &Situation<'_>, wave: &mut Wave<'_>) {
         return;
     }
     wave.add(Kind::Integrate, "", layers, Instructions::default());
-    for lens in LENSES {
+    for lens in lenses() {
         let mut review = |slices: Vec<&situation::Standing<'_>>, findings| {
             let needs =
                 situation.freeze.into_iter().chain(slices.iter().filter_map(|standing| standing.code)).map(Task::name);

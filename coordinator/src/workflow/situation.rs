@@ -3,8 +3,8 @@
 use factory_common::wire::Blocker;
 use indexmap::IndexMap;
 
-use super::LENSES;
 use super::findings::{self, Tracked};
+use super::{CHANGE_LENS, lenses};
 use crate::schedule::{Code, Kind, OldTests, Run, Sequel, SliceNode, Task};
 
 /// A slice that whole-app checks blame more often than this is taken out rather than repaired again.
@@ -43,7 +43,7 @@ impl Standing<'_> {
 
     /// Code that was to change and did not is read all the same, to see whether it had to.
     fn needs_reading(&self, lens: &str) -> bool {
-        match (self.slice.impact, LENSES.last() == Some(&lens)) {
+        match (self.slice.impact, lens == CHANGE_LENS) {
             (Some(impact), true) => impact.code == Code::Changes || !self.is_as_it_was(),
             (None, false) => true,
             (Some(_), false) | (None, true) => false,
@@ -209,9 +209,7 @@ impl<'a> Situation<'a> {
         problems.extend(
             open.map(|finding| format!("finding {} ({:?}) is open: {}", finding.id, finding.severity, finding.claim)),
         );
-        for lens in
-            LENSES.into_iter().filter(|lens| self.in_app().any(|standing| !self.is_reviewed(standing.name(), lens)))
-        {
+        for lens in lenses().filter(|lens| self.in_app().any(|standing| !self.is_reviewed(standing.name(), lens))) {
             let failure = self
                 .tasks()
                 .filter(|task| task.is(Kind::Review) && task.step.subject == lens)
