@@ -70,7 +70,9 @@ impl Summary<'_> {
                 (false, None) => retired.push((&test.name, "its slice is gone".to_owned())),
             }
         }
-        context! { kept => old.intersection(&new).count(), before => old.len(), added => new.difference(&old).count(), retired, reviewed }
+        let files = self.change.test_files(self.stack).map(|(_, path)| path);
+        let edited_files = Vec::from_iter(files.filter(|path| self.branch.is_changed(path, self.change)));
+        context! { edited_files, kept => old.intersection(&new).count(), before => old.len(), added => new.difference(&old).count(), retired, reviewed }
     }
 
     fn why_released(&self, test: &TestResult, plan: &Plan) -> Option<String> {

@@ -47,7 +47,8 @@ impl Change {
         let before = || slices.iter().filter_map(|name| old.outline.slice(name));
         let was = |id: &str| old.outline.requirements().find(|other| other.id == id).map(|other| &other.text);
         let requirements = own().flat_map(|slice| fresh_requirements(slice, old));
-        let requirements = requirements.map(|r| json!({"id": r.id, "text": r.text, "was": was(&r.id)}));
+        let requirements =
+            requirements.map(|r| json!({"id": r.id, "text": r.text, "was": was(&r.id), "untestable": r.untestable}));
         let gone = before().flat_map(|slice| &slice.requirements);
         let gone = gone.filter(|before| plan.outline.requirements().all(|now| now.id != before.id));
         let added = own().flat_map(|slice| slice.ids()).filter(|id| old.owner_of(id).is_none());

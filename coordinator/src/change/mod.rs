@@ -164,7 +164,12 @@ impl Change {
     /// The change's title, fit for the name of a branch or a file.
     pub fn slug(&self, plan: &Plan) -> String {
         let title = plan.revision.as_ref().map_or("", |revision| &revision.title);
-        let whole = title.replace(|c: char| !c.is_ascii_alphanumeric(), " ").to_kebab_case() + "-";
+        let whole = title
+            .to_lowercase()
+            .replace(['\'', '’'], "")
+            .replace(|c: char| !c.is_ascii_alphanumeric(), " ")
+            .to_kebab_case()
+            + "-";
         match whole[..whole.len().min(MAX_SLUG_BYTES)].rsplit_once('-') {
             Some((words, _)) if !words.is_empty() => words.to_owned(),
             _ => format!("change-{}", self.number()),
