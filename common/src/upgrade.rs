@@ -52,7 +52,8 @@ impl Job {
         let (old, manifest) = (self.predecessor()?, &self.stack.manifest);
         let api = manifest.api.as_ref()?;
         let is_of_the_api = |file: &&String| {
-            let slice = manifest.tests.part_of(file).and_then(|part| part.split('.').next());
+            let part = manifest.tests.part_of(file);
+            let slice = part.as_deref().and_then(|part| part.split('.').next());
             let has_code = |slice| api.stubs.iter().any(|stub| old.files.get(&for_slice(stub, slice)).is_some());
             api.rendered_tests.contains(file) || slice.is_some_and(has_code)
         };

@@ -2,6 +2,7 @@
 //! provider can cache. A large app's hold what bears on the slices in question, or each would grow with the app.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use factory_common::plan::{Plan, Requirement, Side, line_ranges};
 
@@ -44,7 +45,12 @@ impl<'a> Excerpt<'a> {
     ) -> Vec<Self> {
         let all: Vec<&str> = demand.prd.lines().collect();
         let whole = Self { lines: all.clone(), plan: plan.map(Cow::Borrowed), terse: false };
-        let Some(plan) = plan.filter(|_| !focus.is_empty()) else { return vec![whole] };
+        let Some(plan) = plan else { return vec![whole] };
+        if focus.is_empty() {
+            let Some(change) = change else { return vec![whole] };
+            let lesser = Self::of_change(&all, &change.old.prd(), plan);
+            return (!is_large(demand, plan)).then_some(whole).into_iter().chain(lesser).collect();
+        }
         let (mut narrowed, is_large) = (plan.narrowed_to(focus), is_large(demand, plan));
         // An API's code reaches other slices through their exports and their data, and never their operations.
         let is_api = focus.iter().all(|name| plan.outline.slice(name).is_some_and(|slice| slice.side() == Side::Api));
@@ -64,6 +70,16 @@ impl<'a> Excerpt<'a> {
         } else {
             vec![whole, narrow(context, true), least]
         }
+    }
+
+    /// For a change's planner: the sections of the PRD that changed, with the whole plan and then only its outline.
+    fn of_change(all: &[&'a str], old_prd: &str, plan: &'a Plan) -> [Self; 2] {
+        let old: HashSet<&str> = old_prd.lines().collect();
+        let changed = Vec::from_iter(all.iter().map(|line| if old.contains(line) { "" } else { line }));
+        let lines = sections_around(all, &changed, &cited(all, plan.outline.requirements()));
+        let outline =
+            Self { lines: lines.clone(), plan: Some(Cow::Owned(Plan::of(plan.outline.clone()))), terse: true };
+        [Self { lines, plan: Some(Cow::Borrowed(plan)), terse: false }, outline]
     }
 
     /// Only the lines in a citation such as `12-14, 30`.

@@ -69,10 +69,6 @@ impl Workshop {
     }
 }
 
-fn quick() -> Workshop {
-    Workshop::open(Bench::quick)
-}
-
 fn new_test(source: &str) -> String {
     edit(TESTS, LAST_TEST, &format!("{source}\n\n{LAST_TEST}"))
 }
@@ -132,7 +128,7 @@ fn reverse_the_list(call: &Call) -> Option<String> {
 
 #[test]
 fn two_changes_keep_hand_edits_and_old_tests_and_call_a_model_only_for_the_slice_that_they_touch() {
-    let shop = quick();
+    let shop = Workshop::open(Bench::quick);
     let bench = &shop.bench;
     shop.replace(&format!("app/{SERVICE}"), INSERT, &format!("{HAND_LINE}\n{INSERT}"));
     shop.replace(&format!("app/{RENDERED}"), "import", "// Ann was here.\nimport");
@@ -211,7 +207,7 @@ fn two_changes_keep_hand_edits_and_old_tests_and_call_a_model_only_for_the_slice
 
 #[test]
 fn a_change_that_cannot_be_made_safely_stops_and_says_why() {
-    let shop = quick();
+    let shop = Workshop::open(Bench::quick);
     let (bench, branches) = (&shop.bench, || shop.git("app", "git branch --list 'factory/*'"));
     let change =
         || bench.factoryctl("change app 'Delete notes' --stack ./quick --model openai:scripted --iterations 1");
@@ -248,4 +244,79 @@ fn a_change_that_cannot_be_made_safely_stops_and_says_why() {
     shop.play(add_deleting);
     bench.factoryctl("resume").exits(0);
     assert_eq!(branches().trim(), "factory/let-users-delete-notes");
+}
+
+/// Drops `resets` and adds `totals`.
+fn reshape(call: &Call) -> Option<String> {
+    let totals = "def count_marks(db, body):\n    return db.execute(\"SELECT count(*) FROM marks WHERE name = :name\", body).fetchone()[0]\n";
+    let test = "def test_total(api):\n    \"\"\"[R3] counts\"\"\"\n    api(\"addMark\", {\"name\": \"t\"})\n    assert api(\"countMarks\", {\"name\": \"t\"}) == 1\n";
+    Some(match call.role.as_str() {
+        "planner" => json!({
+            "title": "Count marks, and never reset them", "summary": "…", "reasons": {"R2": "Marks are for ever."},
+            "outline": {"left_out": {"POST /resets": "It is gone."}, "slices": {"resets": null, "totals": {
+                "purpose": "Counts.", "depends_on": ["marks"], "endpoints": {"countMarks": "POST /totals"},
+                "requirements": {"R3": {"lines": "8", "text": "A name's marks can be counted."}},
+            }}},
+        })
+        .to_string(),
+        "architect" => {
+            json!({"countMarks": {"summary": "…", "body": "{name: string}", "status": 200, "response": "integer"}})
+                .to_string()
+        }
+        "coder" => write("features/totals.py", totals),
+        "examiner" => write("tests/totals_test.py", test),
+        _ => return None,
+    })
+}
+
+#[test]
+fn a_change_adds_and_removes_slices_in_a_pack_of_ones_own() {
+    let shop = Workshop::open(Bench::tally);
+    let (bench, merge) =
+        (&shop.bench, |title| shop.git("app", &format!("git merge -q factory/{title}; git log -1 --format=%B")));
+    let change = |words: &str| {
+        bench.factoryctl(&format!("change app '{words}' --stack ./python-sqlite --model openai:scripted"))
+    };
+
+    shop.play(reshape);
+    change("POST /totals counts marks; no more resets").exits(0);
+    let lenses = ["reviewer/requirements", "reviewer/security", "reviewer/taste"];
+    assert_eq!(
+        shop.asked(),
+        [&["architect/totals", "coder/totals", "examiner/totals", "planner/"][..], &lenses].concat()
+    );
+    let summary = merge("count-marks-and-never-reset-them");
+    assert_has(&summary, r"Retired: \[R2\] starts the count again. R2 is gone: Marks are for ever.");
+    assert_has(&summary, "Slices removed: resets\n- Slices untouched: marks");
+    let files = shop.git("app", "git diff --name-status --no-renames HEAD~ -- features 'tests/*s_test.py'");
+    assert_eq!(
+        files,
+        "D\tfeatures/resets.py\nA\tfeatures/totals.py\nD\ttests/resets_test.py\nA\ttests/totals_test.py\n"
+    );
+    bench.factoryctl("verify app --stack ./python-sqlite").exits(0).says("This is the tree that Factory verified.");
+}
+
+/// It gives users a field, and forgets that `accounts` is where they are made.
+fn forget_a_slice(call: &Call) -> Option<String> {
+    Some(match (call.role.as_str(), call.subject.as_str()) {
+        ("planner", _) => json!({
+            "title": "Count notes", "summary": "…", "work": {"notes": "Count them."},
+            "outline": {"entities": {"User": {"shape": "{id: uuid, email: email, passwordHash: string, noteCount: integer = 0}"}}},
+        })
+        .to_string(),
+        ("coder", "notes") => {
+            edit(SERVICE, INSERT, &format!("{INSERT}\nawait db.users.updateOne({{ id: caller.id }}, {{ $inc: {{ noteCount: 1 }} }});"))
+        }
+        ("coder", "accounts") => edit("src/features/accounts/accounts.service.ts", "insert({ id,", "insert({ id, noteCount: 0,"),
+        _ => return None,
+    })
+}
+
+#[test]
+fn a_slice_that_a_change_breaks_by_accident_is_repaired() {
+    let shop = Workshop::open(Bench::new);
+    shop.play(forget_a_slice);
+    let changed = shop.bench.factoryctl("change app 'Count notes' --model openai:scripted").exits(0);
+    changed.says("types red in others' files").says("repair/accounts").says("upgraded from the last version's data");
+    assert_eq!(shop.asked(), ["coder/accounts", "coder/notes", "planner/", "reviewer/change", "reviewer/change"]);
 }

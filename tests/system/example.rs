@@ -87,9 +87,31 @@ fn the_example_replays_with_no_key_to_the_same_tree_alone_and_on_a_cluster() {
     workers.retain(|name| name.starts_with("worker-"));
     assert!(workers.iter().any(|name| *name != workers[0]), "one worker did everything");
     assert_eq!(bench.source_digest("todo-api-2"), bench.source_digest("todo-api"));
-    assert!(bench.model.calls().is_empty());
     cluster.stop();
+    change_the_todo_api(&bench);
+    assert!(bench.model.calls().is_empty());
     bench.assert_nothing_is_left();
+}
+
+/// The README's recorded change, which needs a migration, on top of hand edits to code and to a rendered file.
+fn change_the_todo_api(bench: &Bench) {
+    let (service, schema) = ("todo-api/src/features/accounts/accounts.service.ts", "todo-api/src/db/schema.ts");
+    let (place, ban) =
+        ("Promise<Session> {\n", "    if (user.email.endsWith(\"@banned.example\")) throw unauthorized();\n");
+    bench.write(service, bench.read(service).replace(place, &format!("{place}{ban}")));
+    bench.write(schema, format!("// Ask the data team first.\n{}", bench.read(schema)));
+    bench.shell("git -C todo-api -c user.name=Ann -c user.email=ann@example.com commit -qam Edit").exits(0);
+
+    let words = "Replace a user's name with firstName and lastName. Split existing names at the first space.";
+    assert_has(&fs::read_to_string(repository("README.md")).unwrap(), words);
+    let mut change = bench.command("factoryctl change todo-api --replay examples/todo-api/split-names --json");
+    let result = Running::start(change.arg(words)).wait().exits(0).says("upgraded from the last version's data").json();
+    assert_has(result["branch"]["summary"].as_str().unwrap(), "**It deletes User.name.**");
+    bench.shell(&format!("git -C todo-api merge -q --ff-only {}", result["branch"]["name"])).exits(0);
+    for (path, text) in [(service, ban), (service, "lastName"), (schema, "// Ask the data team"), (schema, "lastName")]
+    {
+        assert_has(&bench.read(path), text);
+    }
 }
 
 #[test]

@@ -26,10 +26,16 @@ pub fn code_globs(pack: &Manifest, slice: &Slice) -> Result<(GlobSet, GlobSet), 
 }
 
 impl Tests {
-    /// What stands for `{slice}` in a test file's path.
-    pub fn part_of<'a>(&self, path: &'a str) -> Option<&'a str> {
-        let (before, after) = self.file.split_once("{slice}")?;
-        path.strip_prefix(before)?.strip_suffix(after).filter(|part| !part.contains('/'))
+    /// What `for_slice` made a test file's path of: a slice's name, perhaps with `.review-N` after it.
+    pub fn part_of(&self, path: &str) -> Option<String> {
+        let (before, rest) = self.file.split_once("{slice")?;
+        let (spelling, after) = rest.split_once('}')?;
+        let part = path.strip_prefix(before)?.strip_suffix(after).filter(|part| !part.contains('/'))?;
+        Some(match part.rsplit_once("_review_").filter(|(_, number)| number.parse::<u32>().is_ok()) {
+            _ if spelling.is_empty() => part.to_owned(),
+            Some((slice, number)) => format!("{}.review-{number}", slice.to_kebab_case()),
+            None => part.to_kebab_case(),
+        })
     }
 }
 
@@ -55,4 +61,19 @@ pub fn expand(patterns: &[String], slice: &Slice) -> Vec<String> {
         }
     });
     each.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_file_leads_back_to_its_slice_in_either_spelling() {
+        for pattern in ["tests/{slice}.test.ts", "tests/test_{slice_snake}.py"] {
+            let tests = Tests { file: pattern.to_owned(), run: String::new() };
+            for part in ["notes", "oauth2-sign-in", "peer-review-queue", "time-off.review-12"] {
+                assert_eq!(tests.part_of(&for_slice(pattern, part)).as_deref(), Some(part));
+            }
+        }
+    }
 }

@@ -22,7 +22,7 @@ pub async fn keep(attempt: &Attempt) -> anyhow::Result<Outcome> {
         count += tests.len();
         // The slice's first file answers for its requirements. A later one has no more to say once its tests are gone.
         if part == slice.name || !tests.iter().all(|test| calls_what_is_gone(test, &change.old.plan, &plan).is_some()) {
-            files.push(OldTests { file: part.to_owned(), retirable });
+            files.push(OldTests { file: part, retirable });
         }
     }
     let code = change.code_of(slice, stack)?;

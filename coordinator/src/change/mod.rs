@@ -125,7 +125,7 @@ impl Change {
     }
 
     /// The test files that examiners wrote, each with what stands for `{slice}` in its name.
-    pub fn test_files<'a>(&'a self, stack: &'a Stack) -> impl Iterator<Item = (&'a str, &'a str)> {
+    pub fn test_files<'a>(&'a self, stack: &'a Stack) -> impl Iterator<Item = (String, &'a str)> {
         let written = self.old.ledger.written.keys().filter(|path| self.old.source.get(path).is_some());
         let written = written.filter(|path| !stack.manifest.is_rendered_test(path));
         written.filter_map(|path| Some((stack.manifest.tests.part_of(path)?, path.as_str())))

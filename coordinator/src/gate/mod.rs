@@ -43,7 +43,7 @@ pub async fn judge(commission: &Commission, report: Report) -> anyhow::Result<Ou
         },
     };
     if let Some(dispute) = report.dispute.filter(|_| job.disputable.is_some()) {
-        let file = job.stack.manifest.tests.part_of(&dispute.file).unwrap_or_default().to_owned();
+        let file = job.stack.manifest.tests.part_of(&dispute.file).unwrap_or_default();
         outcome.detail = format!(
             "the {} \"{}\", citing {}: {}",
             dispute.target, dispute.subject, dispute.requirement, dispute.argument

@@ -2,13 +2,13 @@
 import { type Api, createApi } from "./client";
 import { createFakes, type Fakes } from "./fakes";
 import type { Trace } from "./trace";
-import { send, type Transport } from "./transport";
+import { inTurns, type Transport } from "./transport";
 
 export interface Backend {
   api: Api;
   fakes: Fakes;
 }
 
-export function connectBackend(trace: Trace, transport: Transport = send): Backend {
+export function connectBackend(trace: Trace, transport: Transport = inTurns()): Backend {
   return { api: createApi(trace, transport), fakes: createFakes(trace) };
 }

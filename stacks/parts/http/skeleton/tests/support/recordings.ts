@@ -1,6 +1,6 @@
 // Each acceptance test's body and traffic, which the probes borrow to reach an operation.
 import type { Backend } from "./backend";
-import { type Answer, type Call, send, type Transport } from "./transport";
+import { type Answer, type Call, inTurns, type Transport } from "./transport";
 
 export type Body = (backend: Backend) => Promise<unknown>;
 
@@ -25,7 +25,7 @@ export const recordings: Recording[] = [];
 export function remember(name: string, body: Body): Transport {
   const exchanges: Exchange[] = [];
   recordings.push({ name, file: Bun.main, body, exchanges });
-  return recorded(send, exchanges);
+  return recorded(inTurns(), exchanges);
 }
 
 export function recorded(transport: Transport, exchanges: Exchange[]): Transport {

@@ -41,13 +41,19 @@ export function instances(): string[] {
   return (process.env.API_URLS ?? "").split(",").map((url) => url.trim().replace(/\/$/, ""));
 }
 
-let requestsSent = 0;
+/**
+ * Taking instances in turn exposes state that lives in one process instead of the database.
+ * Each test counts for itself, or those beside it could take every other turn.
+ */
+export function inTurns(): (call: Call, signal?: AbortSignal) => Promise<Answer> {
+  let sent = 0;
+  return (call, signal) => send(call, sent++, signal);
+}
 
-/** Taking instances in turn exposes state that lives in one process instead of the database. */
-export async function send(call: Call, signal?: AbortSignal): Promise<Answer> {
+async function send(call: Call, turn: number, signal?: AbortSignal): Promise<Answer> {
   const urls = instances();
   const { target, ...request } = encode(call);
-  const url = urls[requestsSent++ % urls.length] + target;
+  const url = urls[turn % urls.length] + target;
   const webhook = call.endpoint?.operation.webhook;
   // Signed last of all, so that a request that a probe has altered still reaches the handler.
   const signed = webhook && (await signDelivery(webhook, request, call.signature));

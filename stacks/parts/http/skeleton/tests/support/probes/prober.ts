@@ -6,7 +6,7 @@ import {
   describeAnswer,
   describeCall,
   instances,
-  send,
+  inTurns,
 } from "../transport";
 
 const ANSWER_MS = 10_000;
@@ -17,6 +17,7 @@ export class Prober {
   /** The request that the app last failed to answer. That probe sends nothing after it. */
   outage?: string;
   private deadline = Number.POSITIVE_INFINITY;
+  private readonly transport = inTurns();
 
   /** Gives the next probe its time, if the app is answering. */
   async begin(budgetMs: number): Promise<void> {
@@ -43,7 +44,7 @@ export class Prober {
   async send(call: Call, purpose: string): Promise<Answer | undefined> {
     if (!this.isOpen) return undefined;
     try {
-      return await send(call, AbortSignal.timeout(ANSWER_MS));
+      return await this.transport(call, AbortSignal.timeout(ANSWER_MS));
     } catch (error) {
       this.outage ??= finding(
         `${purpose}: the app hung or dropped the connection (${error})`,
