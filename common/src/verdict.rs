@@ -125,7 +125,7 @@ pub(crate) fn run_failure(
 
 fn source_failures(job: &Job, files: &Tree) -> Vec<Failure> {
     let lost = kept_lines::lost(&job.kept_lines, files).join("\n");
-    let detail = format!("These lines must stay, though you may move them or add to them:\n{lost}");
+    let detail = format!("{lost}\n\nThose lines must stay, though you may move them or add to them.");
     let mut failures = Vec::from_iter((!lost.is_empty()).then(|| Failure::new("lines-lost", "your files", detail)));
     for (path, source) in files.texts() {
         let source = job.without_kept_lines(&source);

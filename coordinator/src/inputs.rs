@@ -41,6 +41,14 @@ pub struct Demand {
     pub given: Given,
 }
 
+impl Demand {
+    /// As much as checking a plan needs.
+    pub fn bare(prd: &str, is_brief: bool) -> Self {
+        let (prd, input_digest, (taste, name, mockups, given)) = (prd.to_owned(), Digest::of(""), Default::default());
+        Self { prd, is_brief, taste, name, stack_is_named: true, input_digest, mockups, given }
+    }
+}
+
 /// Where replies come from.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -93,18 +101,8 @@ impl Inputs {
 impl Inputs {
     /// With the built-in taste and prompts, and no model.
     pub fn sample(stack: &str, prd: &str, is_brief: bool) -> Self {
-        let (prd, taste, input_digest) = (prd.to_owned(), crate::admission::DEFAULT_TASTE.to_owned(), Digest::of(""));
         Self {
-            demand: Demand {
-                prd,
-                is_brief,
-                taste,
-                name: None,
-                stack_is_named: true,
-                input_digest,
-                mockups: Mockups::default(),
-                given: Given::default(),
-            },
+            demand: Demand { taste: crate::admission::DEFAULT_TASTE.to_owned(), ..Demand::bare(prd, is_brief) },
             stack: Stack::built_in(stack).unwrap(),
             prompts: Prompts::built_in_with(&Tree::default()).unwrap(),
             source: Source::Models(Ladders::default()),

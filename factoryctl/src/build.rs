@@ -32,7 +32,15 @@ pub async fn run_locally(submission: Submission, destination: Destination, share
     let order = fingerprint(&submission, &destination)?;
     let unfinished =
         |run: &LocalRun| run.order == order && !run.delivered && run.summary.state() != RunState::Cancelled;
-    if let Some(mut earlier) = LocalRun::all()?.into_iter().find(unfinished) {
+    let runs = LocalRun::all()?;
+    if let Some(branch) = runs.iter().filter(|run| run.order == order).find_map(LocalRun::standing_branch) {
+        let name = &branch.name;
+        let text =
+            || format!("This change is made and verified, on the branch {name}. Delete that to have it made afresh.");
+        show::data(shared, &serde_json::json!({"branch": branch}), text);
+        return Ok(ExitCode::SUCCESS);
+    }
+    if let Some(mut earlier) = runs.into_iter().find(unfinished) {
         earlier.destination.plan = destination.plan;
         earlier.destination.record = destination.record.or(earlier.destination.record);
         return resume_local(earlier, ResumeRequest { limits: submission.limits, ..Default::default() }, shared).await;

@@ -25,7 +25,7 @@ pub struct App {
 impl App {
     pub fn open(folder: &Path, pack: Option<String>) -> Result<Self, Fatal> {
         let refuse = |why: &dyn Display| Fatal::BadInput(format!("cannot use {}: {why}", folder.display()));
-        let root = folder.canonicalize().map_err(|cause| refuse(&cause))?;
+        let root = root_of(folder)?;
         let records = Tree::read_files(&root, [records::LEDGER, records::PLAN].map(PathBuf::from).into_iter());
         let checkout = Checkout::of(&records.map_err(|cause| refuse(&cause))?).map_err(|cause| refuse(&cause))?;
         let stack = pack_of(&checkout.ledger, pack)?;
@@ -41,6 +41,14 @@ impl App {
         (job.base, job.modes) = (self.checkout.source.clone(), self.modes.clone());
         Ok(job)
     }
+}
+
+/// The app that a folder is, or is inside.
+pub fn root_of(folder: &Path) -> Result<PathBuf, Fatal> {
+    let refuse = |why: &dyn Display| Fatal::BadInput(format!("cannot use {}: {why}", folder.display()));
+    let whole = folder.canonicalize().map_err(|cause| refuse(&cause))?;
+    let root = whole.ancestors().find(|folder| folder.join(records::LEDGER).is_file());
+    root.map(Path::to_owned).ok_or_else(|| refuse(&records::RecordsError::Missing(records::LEDGER)))
 }
 
 /// A pack's Dockerfile runs with a network, so one is never taken from the app's own folder.

@@ -81,7 +81,7 @@ impl Destination {
     pub async fn deliver(&mut self, client: &mut Client, id: &str) -> Result<(), Fatal> {
         let kept = |fatal| match fatal {
             Fatal::BadInput(why) => {
-                Fatal::BadInput(format!("{why}; nothing is lost: `factoryctl fetch {id}` writes it elsewhere"))
+                Fatal::BadInput(format!("{why}; nothing is lost: `factoryctl fetch {id} -o DIR` writes it elsewhere"))
             }
             other => other,
         };

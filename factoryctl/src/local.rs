@@ -13,6 +13,7 @@ use factory_providers::Providers;
 use serde::{Deserialize, Serialize};
 
 use crate::delivery::Destination;
+use crate::repository::{Branch, Repository};
 
 const NOTE: &str = "run.json";
 
@@ -75,6 +76,12 @@ impl LocalRun {
 
     pub fn id(&self) -> &str {
         &self.summary.id
+    }
+
+    /// The branch of a verified change, if the app still has it as it was delivered.
+    pub fn standing_branch(&self) -> Option<&Branch> {
+        let (app, branch) = self.destination.output.as_ref().zip(self.destination.branch.as_ref())?;
+        (self.summary.state() == RunState::Verified && Repository(app).has(branch)).then_some(branch)
     }
 
     pub fn save(&self) -> Result<(), Fatal> {

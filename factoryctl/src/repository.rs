@@ -85,6 +85,14 @@ impl Repository<'_> {
         Ok(versions.find(|content| Digest::of(content) == digest))
     }
 
+    fn tip(&self, branch: &str) -> Option<String> {
+        self.ask(&["rev-parse", "--verify", "--quiet", &format!("refs/heads/{branch}")]).ok()
+    }
+
+    pub fn has(&self, branch: &Branch) -> bool {
+        self.tip(&branch.name).as_ref() == Some(&branch.commit)
+    }
+
     /// Takes in a change's commit and gives it a branch that nobody has. `earlier` is what the same run
     /// delivered before, which is replaced unless somebody has moved it or has it checked out.
     pub fn add_branch(&self, run: &str, commits: &[u8], earlier: Option<&Branch>) -> io::Result<Option<Branch>> {
@@ -95,16 +103,15 @@ impl Repository<'_> {
             return Ok(None);
         };
 
-        let tip = |name: &str| self.ask(&["rev-parse", "--verify", "--quiet", &format!("refs/heads/{name}")]).ok();
-        if let Some(earlier) = earlier.filter(|earlier| tip(&earlier.name).as_ref() == Some(&earlier.commit)) {
+        if let Some(earlier) = earlier.filter(|earlier| self.has(earlier)) {
             // Git refuses if it is checked out, and it then stays.
             let _ = self.ask(&["branch", "--delete", "--force", &earlier.name]);
         }
         let slug = arrival.trim_start_matches(&arrivals);
         // A branch called `factory` leaves no room for any under `factory/`.
-        let wanted = format!("factory{}{slug}", if tip("factory").is_some() { '-' } else { '/' });
+        let wanted = format!("factory{}{slug}", if self.tip("factory").is_some() { '-' } else { '/' });
         let mut names = [wanted.clone()].into_iter().chain((2..).map(|number| format!("{wanted}-{number}")));
-        let name = names.find(|name| tip(name).is_none_or(|tip| tip == commit)).unwrap_or_default();
+        let name = names.find(|name| self.tip(name).is_none_or(|tip| tip == commit)).unwrap_or_default();
         self.ask(&["update-ref", &format!("refs/heads/{name}"), commit])?;
         self.ask(&["update-ref", "-d", arrival])?;
         let summary = self.ask(&["log", "--max-count=1", "--format=%B", "--no-show-signature", commit])?;

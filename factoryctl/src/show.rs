@@ -2,16 +2,21 @@
 
 use std::io::{Write, stderr, stdout};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use factory_common::program::printable;
 use factory_common::wire::{Blocker, LogEntry, RunState, RunStatus, RunSummary, WorkerSummary, dollars};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use regex::Regex;
 use serde::Serialize;
 
 use crate::cli::Shared;
 use crate::delivery::Destination;
 use crate::repository::Branch;
+
+/// Markdown's escapes and bold marks, which a terminal does not need.
+static MARKUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\([[:punct:]])|\*\*").expect("the pattern is valid"));
 
 const MAX_FAILURE_LINES: usize = 20;
 const MAX_PROGRESS_CHARS: usize = 240;
@@ -86,7 +91,9 @@ pub fn result(shared: &Shared, status: &RunStatus, written: &Destination) {
             match (written.output.as_ref().map(|folder| folder.display()), &written.branch) {
                 (None, _) => {}
                 (Some(folder), Some(Branch { name, summary, .. })) => {
-                    let summary = summary.lines().map(|line| format!("  {}", printable(line)).trim_end().to_owned());
+                    let summary = summary
+                        .lines()
+                        .map(|line| format!("  {}", printable(&MARKUP.replace_all(line, "$1"))).trim_end().to_owned());
                     lines.splice(..0, summary.chain([String::new()]));
                     lines.push(format!("Branch: {name}, in {folder}. Its commit's message is the summary above."));
                     lines.extend(is_verified.then(|| format!("To take it: git merge {name}")));
@@ -140,6 +147,11 @@ fn headline(status: &RunStatus) -> Vec<String> {
     lines.extend([source(&run), run.spend.unwrap_or_default().to_string()]);
     lines.extend(match run.state() {
         RunState::Running | RunState::Verified | RunState::Planned => None,
+        RunState::Unverified if run.is_change => Some(format!(
+            "To try again after an edit of your own, commit it and repeat the command. From the same commit as before: \
+             factoryctl resume {} [--hint TEXT] [--model MODEL] [--waive TEST]",
+            run.id
+        )),
         RunState::Unverified => {
             Some(format!("To try again: factoryctl resume {} [--hint TEXT] [--model MODEL] [--waive TEST]", run.id))
         }

@@ -165,6 +165,7 @@ fn two_changes_keep_hand_edits_and_old_tests_and_call_a_model_only_for_the_slice
         ]
     );
     assert_eq!(shop.git("app", "git rev-parse HEAD; git status --porcelain; git for-each-ref refs/factory"), head);
+    change("app/src --prd revised.md").exits(0).says("This change is made and verified");
     bench.shell("! grep -rq never-leaves home").exits(0);
 
     let summary = shop.git("app", "git merge -q --ff-only factory/let-users-delete-notes; git log -1 --format=%B");

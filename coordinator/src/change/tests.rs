@@ -14,12 +14,6 @@ fn notes() -> Plan {
     serde_json::from_str(include_str!("../../../tests/fixtures/notes/plan.json")).unwrap()
 }
 
-fn demand() -> Demand {
-    let demand =
-        json!({"prd": PRD, "is_brief": false, "taste": "", "stack_is_named": true, "input_digest": Digest::of("")});
-    serde_json::from_value(demand).unwrap()
-}
-
 fn stack() -> Stack {
     Stack::built_in("elysia-mongo").unwrap()
 }
@@ -39,7 +33,8 @@ fn change_to(edited: impl FnOnce(&mut Tree)) -> Change {
 
 fn revised(change: &Change, mut reply: Value) -> Result<Plan, String> {
     (reply["title"], reply["summary"]) = (json!("Rework notes: now!"), json!("It is reworked."));
-    revise::revised(&reply.to_string(), &notes(), change, &demand(), &stack().manifest).map_err(|all| all.join("\n"))
+    revise::revised(&reply.to_string(), &notes(), change, &Demand::bare(PRD, false), &stack().manifest)
+        .map_err(|all| all.join("\n"))
 }
 
 fn impacts(plan: &Plan) -> Vec<Option<Impact>> {

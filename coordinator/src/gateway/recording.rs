@@ -52,7 +52,7 @@ impl Recording {
         let mut recording: Self = serde_json::from_value(index).with_context(|| format!("{INDEX} is damaged"))?;
         ensure!(
             recording.input == input,
-            "the recording was made for another PRD, brief, taste or stack; it answers only its own"
+            "the recording was made for another PRD, brief, plan, change, taste or stack; it answers only its own"
         );
         for call in &mut recording.calls {
             let name = call.file_name("reply");

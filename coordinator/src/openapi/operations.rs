@@ -142,6 +142,7 @@ impl Importer<'_> {
                 Some(Shape::Object(_) | Shape::Map(_)) => false,
                 _ => !is_encoded,
             };
+            self.require_types(parameter)?;
             let is_required = place == "path" || parameter["required"] == true;
             let field = if is_read {
                 self.field(shape, schema, is_required)?

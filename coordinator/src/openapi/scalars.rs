@@ -17,7 +17,31 @@ pub fn lengths(schema: &Value, min: &str, max: &str) -> Bounds {
     Bounds { min, max }
 }
 
+type Fits = fn(&Value) -> bool;
+
+/// What each keyword's value must be, in a schema or a parameter.
+const KINDS: [(&str, &str, Fits); 7] = [
+    ("minLength maxLength minItems maxItems", "a whole number", Value::is_u64),
+    ("minimum maximum", "a number", Value::is_number),
+    ("exclusiveMinimum exclusiveMaximum", "a number, true or false", |value| value.is_number() || value.is_boolean()),
+    ("nullable readOnly writeOnly", "true or false", Value::is_boolean),
+    ("required", "a list, true or false", |value| value.is_array() || value.is_boolean()),
+    ("enum oneOf anyOf", "a list", Value::is_array),
+    ("pattern format", "text", Value::is_string),
+];
+
 impl Importer<'_> {
+    /// A limit such as `maxLength: "200"` would otherwise be passed over, and the app built without it.
+    pub(super) fn require_types(&self, holder: &Value) -> anyhow::Result<()> {
+        for (keywords, kind, fits) in KINDS {
+            let wrong = keywords.split(' ').find(|keyword| !holder[keyword].is_null() && !fits(&holder[keyword]));
+            wrong.map_or(Ok(()), |keyword| {
+                Err(anyhow::anyhow!("{}: `{keyword}` must be {kind}, not {}", self.place, holder[keyword]))
+            })?;
+        }
+        Ok(())
+    }
+
     pub(super) fn text(&mut self, schema: &Value) -> Shape {
         let is_file = schema.get("contentMediaType").is_some() && schema.get("contentEncoding").is_none();
         let named = schema["format"].as_str().or(is_file.then_some("binary"));

@@ -98,6 +98,10 @@ impl Importer<'_> {
     }
 
     fn plain(&mut self, schema: &Value, way: Way, depth: usize) -> anyhow::Result<Shape> {
+        self.require_types(schema)?;
+        if schema["required"].is_boolean() {
+            self.lose("`required: true` inside a field's own schema", "Only the object's list makes a field required.");
+        }
         if let Some(keyword) = ["oneOf", "anyOf"].into_iter().find(|keyword| schema[keyword].is_array()) {
             return self.choice(schema, keyword, way, depth);
         }

@@ -58,6 +58,7 @@ fn a_document_that_cannot_be_used_is_refused_with_its_cause() {
         ),
         (LIBRARY.replace("type: number", "type: float"), "has the type \"float\""),
         (LIBRARY.replace("minLength: 1,", "minLength: 900,"), "no value fits"),
+        (LIBRARY.replace("minLength: 1,", "minLength: '1',"), "`minLength` must be a whole number"),
         (LIBRARY.replace("3.0.3", "4.0.0"), "only 3.0 and 3.1"),
         ("swagger: '2.0'".to_owned(), "Swagger 2"),
         ("openapi: 3.1.0\npaths: {}".to_owned(), "no operation"),

@@ -47,7 +47,7 @@ pub const SECTIONS: [(Section, &str, &str, &str); 15] = [
         Section::Requirements,
         "Requirements",
         "requirements",
-        "Each is tested, unless it says untestable. Add one under its slice, like `R99: A title may be changed.`",
+        "Each is tested, unless it says untestable. Add one under its slice, like `- R99: A title may be changed.`",
     ),
     (Section::Slices, "Slices", "slices", ""),
     (Section::Order, "Order of work", "order", "This is drawn from the slices, so editing it changes nothing."),

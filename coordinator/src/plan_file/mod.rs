@@ -22,7 +22,7 @@ use serde_json::json;
 
 use crate::admission::{DEFAULT_TASTE, normalised};
 use crate::inputs::{Demand, Inputs};
-use crate::planner::{Given, Reviewed};
+use crate::planner::Reviewed;
 use crate::prompts::Prompts;
 use crate::schedule::{Kind, Run};
 use crate::store::Blobs;
@@ -122,16 +122,7 @@ pub fn open(text: &str, submission: &mut Submission) -> Result<(), Vec<Mistake>>
         _ if reading.lacks_sources => {}
         Err(why) => reading.fault("origin/stack", why),
         Ok(pack) => {
-            let demand = Demand {
-                prd: file.prd.clone(),
-                is_brief: file.origin.is_brief,
-                taste: String::new(),
-                name: None,
-                stack_is_named: true,
-                input_digest: Digest::of(""),
-                mockups: Default::default(),
-                given: Given::default(),
-            };
+            let demand = Demand::bare(&file.prd, file.origin.is_brief);
             reviewed.problems(&demand, &pack).into_iter().for_each(|problem| reading.add(problem));
         }
     }

@@ -1,5 +1,6 @@
 //! Reads the parts of a plan file that are prose, and its slices.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use factory_common::plan::{Answer, Outline, Requirement, Slice};
@@ -14,6 +15,10 @@ use crate::admission::normalised;
 static REQUIREMENT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)^\**(R\w*)\** ?(?:\(([^()]*)\))?\**:\** ?(.*)$").expect("the pattern is valid"));
 
+/// How a requirement starts, within a longer text.
+static START: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?:^| )\**(R\d+)\** ?(?:\([^()]*\))?\**:").expect("the pattern is valid"));
+
 impl Reading {
     pub(super) fn lists(&mut self, outline: &mut Outline, sections: &mut Sections) {
         let mut items = |section| self.items(sections.remove(&section).unwrap_or_default());
@@ -23,9 +28,14 @@ impl Reading {
             [(Section::Questions, &mut outline.questions), (Section::Contradictions, &mut outline.contradictions)]
         {
             for (_, question, nested) in items(section) {
-                match after(ANSWER, &nested).unwrap_or(&nested) {
+                // An answer on the next line, with no bullet, has run on from its question.
+                let (asked, answer) = match after(ANSWER, &nested).unwrap_or(&nested) {
+                    "" => question.split_once(&format!(" {ANSWER} ")).unwrap_or((&question, "")),
+                    answer => (question.as_str(), answer),
+                };
+                match answer {
                     "" => open.push(question),
-                    answer => outline.answers.push(Answer { question, answer: answer.to_owned() }),
+                    _ => outline.answers.push(Answer { question: asked.to_owned(), answer: answer.to_owned() }),
                 }
             }
         }
@@ -90,6 +100,29 @@ impl Reading {
                     Err(why) => self.at(line, why),
                 }
             }
+        }
+        self.refuse_swallowed_requirements(outline, sections);
+    }
+
+    /// One with no bullet, or an indented one, would become part of the one above, whose tests would then pass for it.
+    fn refuse_swallowed_requirements(&mut self, outline: &Outline, sections: &Sections) {
+        let known: HashSet<&str> = outline.requirements().map(|requirement| requirement.id.as_str()).collect();
+        let complaint = |text: &str| {
+            let found = START.captures_iter(text).find(|found| !known.contains(&found[1]))?;
+            Some(format!(
+                "{} must be an item of its own under its slice, with `- ` at the start of its line",
+                &found[1]
+            ))
+        };
+        for (index, slice) in outline.slices.iter().enumerate() {
+            for (at, why) in
+                slice.requirements.iter().enumerate().filter_map(|(at, one)| Some((at, complaint(&one.text)?)))
+            {
+                self.fault(&format!("slices/{index}/requirements/{at}"), why);
+            }
+        }
+        for block in [Section::Order, Section::Estimate].iter().filter_map(|unread| sections.get(unread)).flatten() {
+            complaint(&block.text).into_iter().for_each(|why| self.at(block.line, why));
         }
     }
 

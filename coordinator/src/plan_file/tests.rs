@@ -56,6 +56,21 @@ fn answers_and_new_requirements_reach_the_outline() {
     assert!(plan.outline.contains(r#"{"id":"R9","lines":"added","text":"A `title` may be 2 < 3."}"#));
 }
 
+#[test]
+fn nothing_that_runs_on_from_the_item_above_is_lost_in_it() {
+    let text = fixture("notes", "elysia-mongo").write("");
+    for (before, added) in [
+        ("- R4 ", "R99: Notes expire.\n"),
+        ("- R4 ", "  - **R99**: Notes expire.\n"),
+        ("## Conventions", "- R99: x\n\n"),
+    ] {
+        let found = opened(&text.replacen(before, &format!("{added}{before}"), 1)).unwrap_err();
+        assert!(found[0].text.starts_with("R99 must be an item of its own"), "{found:?}");
+    }
+    let plan = opened(&text.replace("- Answer:", "Answer: No.")).unwrap().plan.unwrap();
+    assert!(plan.outline.contains(r#"{"question":"May a note be shared?","answer":"No."}"#), "{}", plan.outline);
+}
+
 /// Each edit's new text is where its mistake must be reported.
 #[track_caller]
 fn assert_reported(edits: &[(&str, &str, &str)]) {

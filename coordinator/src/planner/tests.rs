@@ -1,6 +1,5 @@
 //! Each way in which a plan can be unsound is named to its author.
 
-use factory_common::Digest;
 use factory_common::plan::Plan;
 use factory_common::stack::Stack;
 use serde_json::{Value, json};
@@ -20,23 +19,9 @@ fn problems_on(stack: &str, plan: &str, prd: &str, is_brief: bool) -> Vec<String
         Ok(plan) => plan,
         Err(problem) => return vec![problem],
     };
-    let (prd, taste, input_digest) = (prd.to_owned(), String::new(), Digest::of(""));
     let pack = Stack::built_in_manifest(stack).unwrap();
     pack.complete(&mut plan.outline);
-    super::problems(
-        &plan,
-        &Demand {
-            prd,
-            is_brief,
-            taste,
-            name: None,
-            stack_is_named: true,
-            input_digest,
-            mockups: Default::default(),
-            given: Default::default(),
-        },
-        &pack,
-    )
+    super::problems(&plan, &Demand::bare(prd, is_brief), &pack)
 }
 
 fn with(pointer: &str, value: Value) -> String {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use factory_common::program::Fatal;
-use factory_common::records::{self, Checkout, RecordsError};
+use factory_common::records::{self, Checkout};
 use factory_common::stack::Stack;
 use factory_common::{Digest, Tree, WorkspacePath, wire};
 
@@ -27,9 +27,6 @@ impl Head {
     pub fn read(folder: &Path, pack: Option<String>) -> Result<Self, Fatal> {
         let refuse = |why: &dyn Display| Fatal::BadInput(format!("cannot change {}: {why}", folder.display()));
         let (failed, repository) = (|cause: io::Error| refuse(&cause), Repository(folder));
-        if !folder.join(records::LEDGER).is_file() {
-            return Err(refuse(&RecordsError::Missing(records::LEDGER)));
-        }
         crate::git::version()?;
         let (commit, uncommitted) = (repository.head().map_err(failed)?, repository.uncommitted().map_err(failed)?);
         if !uncommitted.is_empty() {

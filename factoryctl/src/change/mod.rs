@@ -15,6 +15,7 @@ use factory_coordinator::normalised;
 use head::Head;
 use serde_json::json;
 
+use crate::checkout::root_of;
 use crate::cli::{Means, Shared};
 use crate::delivery::Destination;
 use crate::prd::{self, Prd};
@@ -26,7 +27,7 @@ pub struct ChangeOrder {
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     /// What to change, in words
-    #[arg(value_name = "TEXT", required_unless_present = "prd")]
+    #[arg(value_name = "TEXT")]
     words: Option<String>,
     /// The whole PRD as it now is, instead
     #[arg(long, value_name = "PATH", conflicts_with = "words")]
@@ -43,6 +44,12 @@ pub struct ChangeOrder {
 
 pub async fn change(order: ChangeOrder, shared: &Shared) -> Result<ExitCode, Fatal> {
     let ChangeOrder { folder, words, prd, stack, submit, means } = order;
+    if words.is_none() && prd.is_none() {
+        return Err(Fatal::bad_input(
+            "name the app and the change, as in `factoryctl change . \"add tags\"`, or give --prd",
+        ));
+    }
+    let folder = root_of(&folder)?;
     let own_pack = stack.as_deref().is_some_and(Stack::is_folder);
     let Head { app, stack, saved_prd, mut sent } = Head::read(&folder, stack)?;
 

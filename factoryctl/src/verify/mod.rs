@@ -18,7 +18,7 @@ use factory_common::program::{self, Fatal, printable};
 use factory_worker::{CheckError, Engine, check_unless};
 use verdict::Verdict;
 
-use crate::checkout::App;
+use crate::checkout::{App, root_of};
 use crate::cli::Shared;
 use crate::show;
 
@@ -40,6 +40,7 @@ pub struct Options {
 }
 
 pub async fn verify(Options { folder, junit, refreeze, stack }: Options, shared: &Shared) -> Result<ExitCode, Fatal> {
+    let folder = root_of(&folder)?;
     let mut app = App::open(&folder, stack)?;
     let refrozen = refreeze.then(|| refreeze::thaw(&mut app));
     let mut job = app.job(app.checkout.whole_check(&app.stack))?;
