@@ -4,10 +4,11 @@
 use std::collections::BTreeSet;
 
 use factory_common::Digest;
-use factory_common::wire::Failure;
+use factory_common::wire::{Failure, Impasse};
 
 /// Meeting the same failures this often is a stall, whether in a row or going round in a circle.
 const STALL_AFTER: usize = 3;
+const STALLED: &str = "the same failures keep coming back";
 
 #[derive(Debug, PartialEq)]
 pub enum Next {
@@ -37,12 +38,23 @@ impl Escalation {
         self.stage.min(self.allowances.len().saturating_sub(2)) as u32
     }
 
+    /// What the coordinator is told about the decision that `next` has just given, after `round` rounds.
+    pub fn impasse(&self, decision: &Next, round: u32) -> Option<Impasse> {
+        let (why, remedy) = match decision {
+            Next::Ask => return None,
+            Next::Escalate(why) => (why, format!("moving up to tier {}", self.tier() + 1)),
+            Next::Diagnose(why) => (why, "asking for a diagnosis".to_owned()),
+            Next::GiveUp(why) => (why, String::new()),
+        };
+        Some(Impasse { round, stalled: why == STALLED, remedy })
+    }
+
     /// `only_looked` means that the last reply asked to see something and changed nothing.
     pub fn next(&mut self, failures: &[Failure], only_looked: bool) -> Next {
         let now = identity(failures);
         self.seen.extend((!only_looked).then_some(now));
         let why = if self.seen.iter().filter(|seen| **seen == now).count() >= STALL_AFTER {
-            "the same failures keep coming back".to_owned()
+            STALLED.to_owned()
         } else if self.used >= self.allowances[self.stage] {
             "its rounds are used".to_owned()
         } else {

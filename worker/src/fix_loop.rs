@@ -87,13 +87,14 @@ impl Loop<'_> {
         let (mut escalation, mut only_looked, mut round) =
             (Escalation::new(&job.tiers, job.rounds_after_diagnosis()), false, 0);
         loop {
-            match escalation.next(&self.failures(), only_looked) {
+            let decision = escalation.next(&self.failures(), only_looked);
+            let impasse = escalation.impasse(&decision, round).inspect(|impasse| self.line.impasse(impasse.clone()));
+            let remedy = impasse.unwrap_or_default().remedy;
+            match decision {
                 Next::Ask => {}
-                Next::Escalate(why) => {
-                    self.return_to_best(format!("{why}; moving up to tier {}", escalation.tier() + 1))
-                }
+                Next::Escalate(why) => self.return_to_best(format!("{why}; {remedy}")),
                 Next::Diagnose(why) => {
-                    self.return_to_best(format!("{why}; asking for a diagnosis"));
+                    self.return_to_best(format!("{why}; {remedy}"));
                     if let Outcome::Text(text) = self.ask(DIAGNOSIS_ROUND, 0).await {
                         self.diagnosis = Some(observation("another engineer's diagnosis".to_owned(), &text));
                     }

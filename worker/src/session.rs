@@ -53,6 +53,10 @@ impl Line {
         let _ = self.outbox.send(FromWorker { attempt: self.attempt.clone(), body: Some(body) });
     }
 
+    pub fn impasse(&self, impasse: wire::Impasse) {
+        self.send(from_worker::Body::Impasse(impasse));
+    }
+
     pub fn progress(&self, text: String) {
         self.send(from_worker::Body::Progress(text));
     }

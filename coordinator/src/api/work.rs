@@ -115,6 +115,9 @@ async fn oversee(
                 Some(from_worker::Body::Report(report)) => {
                     return Ok(commission.attempt.conclude(gate::judge(&commission, report).await?));
                 }
+                Some(from_worker::Body::Impasse(impasse)) => {
+                    services.notifier.impasse(&commission.attempt.assignment, &impasse);
+                }
                 Some(from_worker::Body::Fault(cause)) => bail!(cause),
                 Some(from_worker::Body::Hello(_) | from_worker::Body::Drain(_)) | None => {
                     bail!("the worker broke the protocol")
