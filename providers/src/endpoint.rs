@@ -174,7 +174,8 @@ impl fmt::Debug for Endpoint {
     }
 }
 
-fn client(base: &Url) -> reqwest::Result<Client> {
+/// A client for one address that the user chose.
+pub fn client(base: &Url) -> reqwest::Result<Client> {
     // This fails only when the process already has a provider, which serves as well.
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -213,7 +214,7 @@ fn headers(provider: Provider, key: Option<&str>) -> Result<HeaderMap, Error> {
 }
 
 /// The innermost error says what happened; the outer ones add only the URL.
-fn root_cause(error: reqwest::Error) -> String {
+pub fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let mut cause: &dyn std::error::Error = &error;
     while let Some(inner) = cause.source() {

@@ -22,6 +22,7 @@ mod wire;
 pub use call::{Reply, Request, Stop, Usage};
 pub use catalog::Profile;
 pub use command::Environment;
+pub use endpoint::{client as http_client, root_cause};
 pub use error::{Error, ErrorKind};
 pub use model::{Model, Provider};
 pub use price::{Price, Surcharge};

@@ -26,7 +26,7 @@ const DEFAULT_AT_ONCE: u32 = 4;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 const BYTES_PER_TOKEN: usize = 3;
 /// With the providers' own settings: Factory's secrets, and the way back to the user's folder.
-const WITHHELD: [&str; 6] = ["FACTORY_", "LANGSMITH_", "OTEL_", SETTING, "PWD", "OLDPWD"];
+const WITHHELD: [&str; 7] = ["FACTORY_", "LANGSMITH_", "OTEL_", "TELEGRAM_", SETTING, "PWD", "OLDPWD"];
 
 pub type Environment = BTreeMap<OsString, OsString>;
 

@@ -51,7 +51,8 @@ async fn a_prompt_of_any_size_and_content_is_piped_as_it_is_and_counted_by_lengt
 #[tokio::test]
 async fn it_runs_in_an_empty_folder_that_is_then_removed_and_gets_none_of_factorys_secrets() {
     let secrets = ["ANTHROPIC_API_KEY", "FACTORY_TOKEN", "FACTORY_REDIS", "LANGSMITH_API_KEY", "LLM_COMMAND_OTHER"];
-    let exported = [&secrets.map(|name| (name, KEY))[..], &[("AGENT_LOGIN", "mine")]].concat();
+    let notifiers = ["TELEGRAM_BOT_TOKEN", "FACTORY_WEBHOOK_URL"].map(|name| (name, KEY));
+    let exported = [&secrets.map(|name| (name, KEY))[..], &notifiers, &[("AGENT_LOGIN", "mine")]].concat();
     let text = run("pwd; ls -A | wc -l; env; touch notes", &exported).await.unwrap().text;
     let lines: Vec<&str> = text.lines().map(str::trim).collect();
     assert!(!fs::exists(lines[0]).unwrap() && lines[1] == "0", "{text}");
