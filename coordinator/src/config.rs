@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::credentials::TlsFiles;
+use crate::notify::Notifications;
 
 pub struct Config {
     pub data_dir: PathBuf,
@@ -23,6 +24,7 @@ pub struct Config {
     pub trusts_submitters: bool,
     /// The program that `--command` named to serve as the model.
     pub command: Option<String>,
+    pub notifications: Notifications,
 }
 
 impl Config {
@@ -42,6 +44,7 @@ impl Config {
             max_runs: Self::MAX_RUNS,
             trusts_submitters: true,
             command: None,
+            notifications: Notifications::default(),
         }
     }
 

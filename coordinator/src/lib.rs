@@ -18,6 +18,7 @@ mod inputs;
 mod jobs;
 mod metrics;
 mod mockups;
+mod notify;
 mod openapi;
 pub mod plan_file;
 mod planner;
@@ -51,6 +52,8 @@ use futures_util::FutureExt;
 pub use gate::{SelfTest, self_test};
 use gateway::Gateway;
 pub use gateway::parse_models;
+pub use notify::Notifications;
+use notify::Notifier;
 use private_redis::PrivateRedis;
 use scheduler::Scheduler;
 use store::Store;
@@ -66,6 +69,7 @@ struct Services {
     scheduler: Scheduler,
     providers: Providers,
     gateway: Arc<Gateway>,
+    notifier: Arc<Notifier>,
     trusts_submitters: bool,
     max_runs: usize,
     healthy: watch::Sender<bool>,
@@ -125,11 +129,12 @@ impl Coordinator {
                 (Some(redis), store)
             }
         };
-        let (scheduler, driver) = Scheduler::load(store.clone()).await?;
+        let notifier = Notifier::start(config.notifications);
+        let (scheduler, driver) = Scheduler::load(store.clone(), notifier.clone()).await?;
         let (gateway, healthy) =
             (Gateway::new(providers.clone(), scheduler.clone(), store.clone()), watch::Sender::new(true));
         let services =
-            Arc::new(Services { store, scheduler, providers, gateway, trusts_submitters, max_runs, healthy });
+            Arc::new(Services { store, scheduler, providers, gateway, notifier, trusts_submitters, max_runs, healthy });
         let server = api::serve(services.clone(), listener, &doorplate, identity)
             .context("the certificate or its key is not valid")?;
         doorplate.write(data_dir)?;
@@ -177,6 +182,8 @@ impl Coordinator {
             work.await;
             "planning stopped".to_owned()
         });
+        // Not before, since a coordinator that only answers `status` is working on nothing.
+        self.duties.spawn(self.services.notifier.clone().summarise(self.services.scheduler.clone()));
     }
 
     /// Waits for the model calls that are in flight, which would be paid for again if they were cut off.
@@ -199,12 +206,13 @@ impl Coordinator {
         }
     }
 
-    /// Whatever was acknowledged is already durable, so there is nothing to flush.
+    /// Whatever was acknowledged is already durable, so only notifications are left to flush.
     pub async fn stop(mut self) {
         self.duties.shutdown().await;
         if let Some(redis) = self.redis.take() {
             redis.stop().await;
         }
+        self.services.notifier.close().await;
     }
 }
 

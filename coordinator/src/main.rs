@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::{Args, Parser};
 use factory_common::access::{self, Token};
 use factory_common::program::{self, Fatal};
-use factory_coordinator::{Config, Coordinator, Credentials, TlsFiles};
+use factory_coordinator::{Config, Coordinator, Credentials, Notifications, TlsFiles};
 
 /// How long a coordinator that is stopping waits for model calls, which would be paid for again.
 const CALLS_LIMIT: Duration = Duration::from_secs(300);
@@ -99,6 +99,7 @@ async fn start(flags: Start) -> Result<ExitCode, Fatal> {
         max_runs: flags.max_runs,
         trusts_submitters: flags.trust_submitters,
         command: flags.command,
+        notifications: Notifications::from_environment()?,
         ..Config::private(data_dir)
     };
     let (is_pinned, folder) = (config.own_tls.is_none(), config.credentials_folder());

@@ -12,6 +12,7 @@ use factory_common::wire::Hello;
 use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot, watch};
 
+use crate::notify::Notifier;
 use crate::schedule::{Act, Assignment, Floor, Run, Venue, WorkerId};
 use crate::store::{Store, StoreError};
 
@@ -51,14 +52,17 @@ pub struct Membership {
 
 impl Scheduler {
     /// Loads what is stored. The future must be driven, and ends only if the store fails for good.
-    pub async fn load(store: Store) -> Result<(Self, impl Future<Output = StoreError>), StoreError> {
+    pub async fn load(
+        store: Store,
+        notifier: Arc<Notifier>,
+    ) -> Result<(Self, impl Future<Output = StoreError>), StoreError> {
         let mut floor = Floor::new(uuid::Uuid::new_v4().to_string(), Timestamp::now());
         store.runs().await?.into_iter().for_each(|(record, tasks)| floor.admit(record, tasks));
         let ((events, queue), (committed, commits)) = (mpsc::unbounded_channel(), watch::channel(0));
         let scheduler = Self { events, commits, inboxes: Arc::default(), workers_seen: Arc::default() };
         // Whatever loading changed is stored without waiting for an event.
         scheduler.tell(|_| ());
-        let driver = drive(floor, store, queue, committed, scheduler.inboxes.clone());
+        let driver = drive(floor, store, queue, committed, scheduler.inboxes.clone(), notifier);
         Ok((scheduler, driver))
     }
 
@@ -115,6 +119,7 @@ async fn drive(
     mut queue: mpsc::UnboundedReceiver<Event>,
     committed: watch::Sender<u64>,
     inboxes: Arc<Inboxes>,
+    notifier: Arc<Notifier>,
 ) -> StoreError {
     let (mut events, mut batch) = (Vec::new(), 0);
     loop {
@@ -133,6 +138,7 @@ async fn drive(
         if let Err(cause) = stored {
             return cause;
         }
+        notifier.observe(&floor, &effects);
         answers.into_iter().for_each(|answer| answer());
         effects.acts.iter().for_each(|act| announce(act, &floor));
         deliver(effects.acts, &inboxes);
