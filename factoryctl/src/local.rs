@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use factory_common::Digest;
 use factory_common::program::{self, Fatal};
 use factory_common::wire::{RunState, RunSummary};
-use factory_coordinator::{Config, Coordinator};
+use factory_coordinator::{Config, Coordinator, Notifications};
 use factory_providers::Providers;
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +37,8 @@ pub fn folder(id: &str) -> Result<PathBuf, Fatal> {
 
 /// Starts a coordinator on a run's folder.
 pub async fn host(id: &str) -> Result<Coordinator, Fatal> {
-    Coordinator::start(Config { command: COMMAND.get().cloned(), ..Config::private(folder(id)?) }).await
+    let notifications = Notifications::from_environment()?;
+    Coordinator::start(Config { command: COMMAND.get().cloned(), notifications, ..Config::private(folder(id)?) }).await
 }
 
 /// The providers that a coordinator in this process has.

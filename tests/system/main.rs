@@ -15,6 +15,7 @@ mod example;
 mod interruption;
 mod limits;
 mod migrations;
+mod notifying;
 mod observing;
 mod own_stack;
 mod pages;
