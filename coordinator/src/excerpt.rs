@@ -64,8 +64,8 @@ impl<'a> Excerpt<'a> {
         };
         let narrow = |lines, terse| Self { lines, plan: Some(Cow::Owned(narrowed.clone())), terse };
         let least = narrow(if demand.is_brief { all } else { own }, true);
-        // A change makes too few calls to earn back a long prefix from the cache.
-        if is_large || change.is_some() {
+        // A change makes too few calls to earn back a long prefix from the cache. Tests may call any operation.
+        if is_large || (change.is_some() && role != Role::Examiner) {
             vec![narrow(context, false), least]
         } else {
             vec![whole, narrow(context, true), least]
@@ -202,6 +202,16 @@ mod tests {
             assert!(whole[0].contains(shown), "{shown}");
         }
         assert!(!whole[0].contains("area 14") && !whole[0].contains("Thing14") && whole[1].contains("op12x0"));
+    }
+
+    #[test]
+    fn a_large_apps_change_is_planned_from_the_sections_that_changed() {
+        let (old, plan) = app(30);
+        let new = old.replace("## Area 21\n", "## Area 21\nIt can be undone.\n");
+        let [first, last] = Excerpt::of_change(&Vec::from_iter(new.lines()), &old, &plan);
+        let shown = first.lines.concat();
+        assert!(shown.contains("It can be undone.A rule of area 21") && shown.len() < 20_000, "{}", shown.len());
+        assert_eq!([first, last].map(|excerpt| excerpt.plan.unwrap().contracts.len()), [30, 0]);
     }
 
     #[test]

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
+use factory_common::stack::Stack;
+use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::bench::notes::{INSERT, NO_OWNER_FILTER, OWNER_FILTER, REPOSITORY, SERVICE};
@@ -270,6 +272,20 @@ fn reshape(call: &Call) -> Option<String> {
     })
 }
 
+/// Has a reviewer claim something of `marks`, and writes a test for whichever id the claim gets.
+fn doubt_marks(call: &Call) -> Option<String> {
+    if call.is("reviewer") {
+        let finding = json!({"file": "features/marks.py", "line": 1, "severity": "P1", "behaviour": true, "claim": "Case is ignored."});
+        return Some(json!({"findings": [finding]}).to_string());
+    }
+    let asked = Regex::new(r"(?s)may write (\S+)\.\n.*# What reviewers found\n\n- (F\d+)").unwrap();
+    let (_, [path, id]) = asked.captures(&call.prompt).filter(|_| call.is("examiner"))?.extract();
+    let test = format!(
+        "def test_case(api):\n    \"\"\"[{id}] minds case\"\"\"\n    assert api(\"addMark\", {{\"name\": \"{id}\"}}) == 1\n"
+    );
+    Some(write(path, &test))
+}
+
 #[test]
 fn a_change_adds_and_removes_slices_in_a_pack_of_ones_own() {
     let shop = Workshop::open(Bench::tally);
@@ -294,6 +310,22 @@ fn a_change_adds_and_removes_slices_in_a_pack_of_ones_own() {
         files,
         "D\tfeatures/resets.py\nA\tfeatures/totals.py\nD\ttests/resets_test.py\nA\ttests/totals_test.py\n"
     );
+
+    // Each finding gets an id and a file that no earlier one had.
+    for title in ["look", "look-again"] {
+        shop.play(|call| match call.role.as_str() {
+            "planner" => {
+                let title = if call.says("Change 3") { "Look again" } else { "Look" };
+                Some(json!({"title": title, "summary": "…", "work": {"marks": "Look."}}).to_string())
+            }
+            "coder" => Some("<done/>".to_owned()),
+            _ => doubt_marks(call),
+        });
+        change("Look at marks").exits(0);
+        assert_has(&merge(title), "with 1 new");
+    }
+    assert_has(&bench.read("app/tests/marks_review_2_test.py"), "[F1]");
+    assert_has(&bench.read("app/tests/marks_review_3_test.py"), "[F2]");
     bench.factoryctl("verify app --stack ./python-sqlite").exits(0).says("This is the tree that Factory verified.");
 }
 
@@ -313,11 +345,23 @@ fn forget_a_slice(call: &Call) -> Option<String> {
     })
 }
 
+/// The quick pack with a type check, and with no upgrade trial to wait for.
+fn typed(script: Answerer) -> Bench {
+    let bench = Bench::quick(script);
+    let mut manifest: toml::Table = bench.read("quick/stack.toml").parse().unwrap();
+    let types =
+        Stack::built_in_manifest("elysia-mongo").unwrap().checks.into_iter().find(|check| check.name == "types");
+    manifest["checks"][0]["run"] = types.unwrap().run.into();
+    manifest.remove("migrations");
+    bench.write("quick/stack.toml", manifest.to_string());
+    bench
+}
+
 #[test]
 fn a_slice_that_a_change_breaks_by_accident_is_repaired() {
-    let shop = Workshop::open(Bench::new);
+    let shop = Workshop::open(typed);
     shop.play(forget_a_slice);
-    let changed = shop.bench.factoryctl("change app 'Count notes' --model openai:scripted").exits(0);
-    changed.says("types red in others' files").says("repair/accounts").says("upgraded from the last version's data");
+    let changed = shop.bench.factoryctl("change app 'Count notes' --stack ./quick --model openai:scripted").exits(0);
+    changed.says("red in others' files").says("repair/accounts");
     assert_eq!(shop.asked(), ["coder/accounts", "coder/notes", "planner/", "reviewer/change", "reviewer/change"]);
 }
