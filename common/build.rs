@@ -8,12 +8,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .field_attribute("RunSummary.state", r#"#[serde(with = "crate::wire::run_state_name")]"#)
         .field_attribute("RunSummary.ignored", r#"#[serde(default, skip_serializing_if = "Vec::is_empty")]"#)
         .field_attribute("RunSummary.is_change", "#[serde(default)]")
+        .field_attribute("LogEntry.kind", r#"#[serde(default, with = "crate::wire::log_kind_name")]"#)
         .field_attribute("TestResult.status", r#"#[serde(with = "crate::wire::test_status_name")]"#)
         .enum_attribute("Scope", r#"#[derive(serde::Deserialize)] #[serde(rename_all = "lowercase")]"#)
         .message_attribute("TestId", "#[derive(PartialOrd, Ord)]");
     for stored in
         "RunSummary Spend RunStatus TaskSummary LogEntry TestId Failure Observation Evidence ToolResult TestResult \
-         Waiver WorkerSummary Blocker FindingSummary Dispute"
+         Waiver WorkerSummary Blocker FindingSummary Dispute Headway"
             .split(' ')
     {
         builder = builder.message_attribute(stored, "#[derive(serde::Serialize, serde::Deserialize)]");

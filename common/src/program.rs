@@ -18,7 +18,7 @@ pub const UNREAD_SETTINGS: &str = "inside an app, .env and factory.toml are not 
 static REAL_ENVIRONMENT: OnceLock<BTreeMap<OsString, OsString>> = OnceLock::new();
 
 /// An error that ends a program: one line, and the exit status that goes with it.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, serde::Serialize, serde::Deserialize)]
 pub enum Fatal {
     #[error("{0}")]
     BadInput(String),
@@ -127,7 +127,8 @@ fn load_dotenv() -> Result<(), Fatal> {
 
 /// One line with nothing in it that a terminal would obey.
 pub fn printable(text: &str) -> String {
-    text.trim().chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
+    let reorders_text = |c| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.trim().chars().map(|c| if c.is_control() || reorders_text(c) { ' ' } else { c }).collect()
 }
 
 /// Cancelled by Ctrl-C or SIGTERM.

@@ -33,6 +33,7 @@ macro_rules! serde_by_name {
     };
 }
 
+serde_by_name!(log_kind_name, LogKind);
 serde_by_name!(run_state_name, RunState);
 serde_by_name!(test_status_name, TestStatus);
 

@@ -3,6 +3,7 @@
 
 use anyhow::bail;
 use factory_common::plan::Plan;
+use factory_common::wire::Headway;
 use minijinja::{Value, context};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -98,6 +99,9 @@ impl Dialogue {
             for _ in 0..TRIES_PER_TIER {
                 let round = self.first_round + tries;
                 tries += 1;
+                let token = attempt.assignment.attempt.clone();
+                let headway = Headway { round: tries, tier: tier as u32 + 1, is_asking: true, ..Headway::default() };
+                services.scheduler.tell(move |floor| floor.report_headway(&token, headway));
                 let prompts = prompts(context! { rejected, hints => attempt.assignment.run.hints })?;
                 let call = match attempt.ask(&services.gateway, self.role, round, tier, prompts).await {
                     Ok(call) => call,

@@ -24,7 +24,7 @@ pub async fn plan(mut order: Order, shared: &Shared) -> Result<ExitCode, Fatal> 
     let submission = Submission { plan_only: true, ..request::prepare(order)?.0 };
     let mut destination = Destination::new(None, record, None)?.with_plan(Some(file))?;
     if shared.coordinator.is_none() {
-        return build::run_locally(submission, destination, shared).await;
+        return build::run_locally(submission, destination, false, shared).await;
     }
     destination.check()?;
     let mut client = manage::connect(shared).await?;

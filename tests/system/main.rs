@@ -25,5 +25,6 @@ mod review;
 mod sandbox;
 mod stacks;
 mod storage;
+mod terminal;
 mod verify;
 mod whole_app;

@@ -9,6 +9,7 @@ mod escalation;
 mod fix_loop;
 mod harness;
 mod membership;
+mod narration;
 mod once;
 mod preview;
 mod results;

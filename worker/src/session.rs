@@ -57,6 +57,14 @@ impl Line {
         self.send(from_worker::Body::Progress(text));
     }
 
+    pub fn headway(&self, headway: wire::Headway) {
+        self.send(from_worker::Body::Headway(headway));
+    }
+
+    pub fn tool_use(&self, text: String) {
+        self.send(from_worker::Body::ToolUse(text));
+    }
+
     pub async fn ask(&mut self, question: wire::Question) -> answer::Outcome {
         self.send(from_worker::Body::Question(question));
         match self.answers.recv().await {

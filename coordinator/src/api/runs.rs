@@ -92,7 +92,11 @@ impl Runs for Api {
     }
 
     async fn status(&self, request: Request<RunRef>) -> Answered<RunStatus> {
-        self.with_run(request.into_inner().id, |_, _| {}, Run::status).await.map(Response::new)
+        let status = |floor: &mut Floor| {
+            let id = full_id(floor, request.into_inner().id)?;
+            floor.status(&id).ok_or_else(|| Status::not_found(id))
+        };
+        self.0.scheduler.apply(status).await?.map(Response::new)
     }
 
     async fn logs(&self, request: Request<LogsRequest>) -> Answered<Self::LogsStream> {

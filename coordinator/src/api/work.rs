@@ -112,6 +112,14 @@ async fn oversee(
                     let token = token.clone();
                     services.scheduler.tell(move |floor| floor.report_progress(&token, text));
                 }
+                Some(from_worker::Body::Headway(headway)) => {
+                    let token = token.clone();
+                    services.scheduler.tell(move |floor| floor.report_headway(&token, headway));
+                }
+                Some(from_worker::Body::ToolUse(text)) => {
+                    let token = token.clone();
+                    services.scheduler.tell(move |floor| floor.report_tool_use(&token, text));
+                }
                 Some(from_worker::Body::Report(report)) => {
                     return Ok(commission.attempt.conclude(gate::judge(&commission, report).await?));
                 }

@@ -33,6 +33,7 @@ impl<'a> Wave<'a> {
             faulted_on: Vec::new(),
             deaths: 0,
             account: Default::default(),
+            course: Default::default(),
         });
         name
     }

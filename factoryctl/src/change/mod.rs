@@ -38,12 +38,15 @@ pub struct ChangeOrder {
     /// Have the cluster do the work, as --coordinator implies
     #[arg(long)]
     submit: bool,
+    /// Print the run's id and return; it goes on in the background, and `watch` follows it
+    #[arg(long)]
+    detach: bool,
     #[command(flatten)]
     means: Means,
 }
 
 pub async fn change(order: ChangeOrder, shared: &Shared) -> Result<ExitCode, Fatal> {
-    let ChangeOrder { folder, words, prd, stack, submit, means } = order;
+    let ChangeOrder { folder, words, prd, stack, submit, detach, means } = order;
     if words.is_none() && prd.is_none() {
         return Err(Fatal::bad_input(
             "name the app and the change, as in `factoryctl change . \"add tags\"`, or give --prd",
@@ -84,8 +87,8 @@ pub async fn change(order: ChangeOrder, shared: &Shared) -> Result<ExitCode, Fat
         ..request::with_means(means)?
     };
     match submit || shared.coordinator.is_some() {
-        true => build::run_on_cluster(submission, destination, false, shared).await,
-        false => build::run_locally(submission, destination, shared).await,
+        true => build::run_on_cluster(submission, destination, detach, shared).await,
+        false => build::run_locally(submission, destination, detach, shared).await,
     }
 }
 
