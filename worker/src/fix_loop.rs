@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use factory_common::job::{DIAGNOSIS_ROUND, Job, tools};
 use factory_common::wire::answer::Outcome;
-use factory_common::wire::{Dispute, Failure, Observation, Question, Report, TestStatus};
+use factory_common::wire::{Dispute, Failure, Headway, Observation, Question, Report, TestStatus};
 use factory_common::{Tree, archive, verdict};
 
 use crate::actions::{self, Action};
@@ -12,7 +12,7 @@ use crate::escalation::{Escalation, Next};
 use crate::harness::{self, Checked};
 use crate::sandbox::{Pool, SandboxError};
 use crate::session::Line;
-use crate::{disputes, edits};
+use crate::{disputes, edits, narration};
 
 const MAX_LOOKS: usize = 8;
 const MAX_OBSERVATION_CHARS: usize = 16_000;
@@ -49,12 +49,13 @@ struct Loop<'a> {
     refusals: Vec<Failure>,
     looks: Vec<Observation>,
     diagnosis: Option<Observation>,
+    headway: Headway,
 }
 
 /// Reports the best tree that was checked, never one that was not.
 pub async fn run(job: &Job, pool: &Arc<Pool>, line: &mut Line) -> Result<Report, SandboxError> {
-    let mut state =
-        Loop { job, pool, line, current: None, best: None, refusals: Vec::new(), looks: Vec::new(), diagnosis: None };
+    let (current, best, refusals, looks, diagnosis, headway) = Default::default();
+    let mut state = Loop { job, pool, line, current, best, refusals, looks, diagnosis, headway };
     let ending = state.work().await?;
     // Files that were asked to improve, and did not, are still as good as they were.
     let is_revision = job.write_first && job.tests.is_some() && !job.starting_files().is_empty();
@@ -69,6 +70,7 @@ pub async fn run(job: &Job, pool: &Arc<Pool>, line: &mut Line) -> Result<Report,
         Ending::GaveUp(why) => (why, None),
         Ending::Disputed(dispute) => (String::new(), Some(dispute)),
     };
+    state.tell_headway(state.best.as_ref(), false);
     let best = state.best.map(|best| best.checked);
     let files = archive::pack(&best.as_ref().map(|best| best.files.clone()).unwrap_or_default())?;
     let screenshots = best.as_ref().map(|best| (&best.screenshots).into());
@@ -102,6 +104,7 @@ impl Loop<'_> {
             }
 
             round += 1;
+            (self.headway.round, self.headway.tier) = (round, escalation.tier() + 1);
             let parsed = match self.ask(round, escalation.tier()).await {
                 Outcome::Text(text) => actions::parse(&text),
                 Outcome::Unusable(why) => Err(why),
@@ -147,6 +150,12 @@ impl Loop<'_> {
         self.refusals.iter().chain(self.current.iter().flat_map(|current| &current.failures)).cloned().collect()
     }
 
+    fn tell_headway(&self, tested: Option<&Tested>, is_asking: bool) {
+        let tally = |tested: &Tested| narration::tally(self.job, &tested.checked.evidence, &tested.failures);
+        let (tests_passed, tests_total) = tested.map(tally).unwrap_or_default();
+        self.line.headway(Headway { is_asking, tests_passed, tests_total, ..self.headway });
+    }
+
     /// A new model starts from the best tree so far, not from wherever the last one wandered.
     fn return_to_best(&mut self, why: String) {
         self.line.progress(why);
@@ -156,6 +165,7 @@ impl Loop<'_> {
     /// Whether the files are green.
     async fn check(&mut self, files: &Tree) -> Result<bool, SandboxError> {
         let checked = Arc::new(harness::check(self.job, files, self.pool).await?);
+        checked.evidence.tools.iter().for_each(|tool| self.line.tool_use(narration::check(self.job, tool)));
         let tested = Tested { failures: verdict::failures(self.job, &checked.files, &checked.evidence), checked };
         let green = tested.failures.is_empty();
         if !green {
@@ -181,15 +191,23 @@ impl Loop<'_> {
             tools.filter(|tool| [tools::START, tools::SERVE, tools::UPGRADE].contains(&&*tool.name) && tool.is_green());
         let app_logs = app_logs.map(|tool| observation("the app's log".to_owned(), &tool.log));
         let observations = self.looks.iter().cloned().chain(app_logs).chain(self.diagnosis.clone()).collect();
-        self.line.ask(Question { round, tier, files: Some((&files).into()), failures, observations }).await
+        self.tell_headway(self.current.as_ref(), true);
+        let outcome =
+            self.line.ask(Question { round, tier, files: Some((&files).into()), failures, observations }).await;
+        self.tell_headway(self.current.as_ref(), false);
+        outcome
     }
 
     /// Whether there was anything to look at. Each round is a fresh request, so recent looks are kept.
     async fn look(&mut self, files: &Tree, actions: &[Action]) -> Result<bool, SandboxError> {
         let (tree, mut looks) = (self.job.tree_with(files), Vec::new());
         for action in actions {
+            let is_look = matches!(action, Action::Read { .. } | Action::List | Action::Run { .. });
+            if is_look && looks.len() == MAX_LOOKS {
+                continue;
+            }
+            narration::action(action).into_iter().for_each(|text| self.line.tool_use(text));
             looks.push(match action {
-                _ if looks.len() == MAX_LOOKS => break,
                 Action::Read { path } => {
                     observation(format!("read {path}"), &tree.text(path).unwrap_or("there is no such file".into()))
                 }

@@ -23,8 +23,8 @@ fn a_freed_slot_goes_to_the_run_that_has_the_least() {
     let mut admit = |id: &str, count: u32| {
         let task = |number| {
             let step = Step { kind: Kind::Draft, subject: "a".into(), number };
-            let (needs, instructions, faulted_on, account) = Default::default();
-            Task { step, wave: 1, needs, instructions, stage: Stage::Waiting, faulted_on, deaths: 0, account }
+            let (needs, instructions, faulted_on, account, course) = Default::default();
+            Task { step, wave: 1, needs, instructions, stage: Stage::Waiting, faulted_on, deaths: 0, account, course }
         };
         let record = Record::new(id.into(), Digest::of(""), Limits::default(), Timestamp::UNIX_EPOCH);
         floor.join(count.into(), Hello { slots: if count > 9 { 6 } else { 0 }, ..Hello::default() }, Venue::Worker);

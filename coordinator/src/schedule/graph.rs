@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 
 use super::ledger::Account;
+use super::pace::Course;
 use super::task::{Stage, Task, Venue};
 
 #[derive(Clone, Default)]
@@ -131,6 +132,11 @@ impl Graph {
         let (index, _, node) = self.nodes.get_full_mut(name)?;
         self.changed.insert(index);
         Some(&mut node.task.account)
+    }
+
+    pub fn course(&mut self, index: usize) -> &mut Course {
+        self.changed.insert(index);
+        &mut self.nodes[index].task.course
     }
 
     pub fn last_wave(&self) -> u32 {

@@ -2,9 +2,10 @@
 //! its current attempt is heard.
 
 use factory_common::Digest;
-use factory_common::wire::{Blocker, Failure, Hello, WorkerSummary};
+use factory_common::wire::{Blocker, Failure, Headway, Hello, LogKind, WorkerSummary};
 use jiff::Timestamp;
 
+use super::pace::Course;
 use super::run::{Record, State};
 use super::task::{Outcome, Stage, Task, Venue};
 use super::{Act, Floor};
@@ -103,8 +104,10 @@ impl Floor {
     pub fn settle(&mut self, attempt: &str, outcome: Outcome) -> bool {
         let Some(lease) = self.release(attempt) else { return false };
         *self.totals.attempts.entry(outcome.word()).or_default() += 1;
-        self.note_task(&lease, format!("{}: {}", outcome.word(), outcome.detail));
+        let (kind, now) = (if outcome.accepted { LogKind::Step } else { LogKind::Note }, self.now);
+        self.log_task(kind, &lease, format!("{}: {}", outcome.word(), outcome.detail));
         if let Some(run) = self.edit(&lease.run) {
+            run.graph.course(lease.task).end(now);
             run.graph.finish(lease.task, Stage::Settled { worker: lease.worker_name, outcome: Box::new(outcome) });
         }
         self.advance(&lease.run);
@@ -122,13 +125,27 @@ impl Floor {
     fn requeue(&mut self, attempt: &str, cause: &str) -> Option<Lease> {
         let lease = self.revoke(attempt)?;
         *self.totals.attempts.entry("lost").or_default() += 1;
-        self.note_task(&lease, format!("back in the queue: {cause}"));
+        self.log_task(LogKind::Note, &lease, format!("back in the queue: {cause}"));
         Some(lease)
     }
 
     pub fn report_progress(&mut self, attempt: &str, text: String) {
         if let Some(lease) = self.leases.get(attempt).cloned() {
-            self.note_task(&lease, text);
+            self.log_task(LogKind::Note, &lease, text);
+        }
+    }
+
+    pub fn report_tool_use(&mut self, attempt: &str, text: String) {
+        if let Some(lease) = self.leases.get(attempt).cloned() {
+            self.log_task(LogKind::Tool, &lease, text);
+        }
+    }
+
+    pub fn report_headway(&mut self, attempt: &str, headway: Headway) {
+        if let Some(lease) = self.leases.get(attempt).cloned()
+            && let Some(run) = self.edit(&lease.run)
+        {
+            run.graph.course(lease.task).headway = headway;
         }
     }
 
@@ -159,9 +176,9 @@ impl Floor {
         Some(lease)
     }
 
-    fn note_task(&mut self, lease: &Lease, text: String) {
+    fn log_task(&mut self, kind: LogKind, lease: &Lease, text: String) {
         let name = self.runs[&lease.run].graph.at(lease.task).step.to_string();
-        self.note(&lease.run, &name, text);
+        self.log(kind, &lease.run, &name, text);
     }
 
     /// Leases the run's next task to a worker.
@@ -169,9 +186,11 @@ impl Floor {
         self.attempts_made += 1;
         let (turn, name) = (self.attempts_made, self.workers.get(&worker)?.name.clone());
         let attempt = Digest::of(format!("{} {turn}", self.seed)).to_string()[..32].to_owned();
+        let course = Course::from(self.now);
         let run = self.edit(id)?;
         run.last_served = turn;
         let index = run.graph.start(venue, attempt.clone(), name.clone())?;
+        *run.graph.course(index) = course;
         let task = run.graph.at(index);
         let needs = task.needs.iter().filter_map(|name| run.graph.get(name)).cloned().collect();
         let assignment = Assignment { attempt: attempt.clone(), run: run.record.clone(), task: task.clone(), needs };
@@ -180,7 +199,7 @@ impl Floor {
         (holder.busy, holder.has_suspect) = (holder.busy + 1, assignment.task.must_run_alone());
         let note = format!("started {}on {name}", if holder.has_suspect { "alone " } else { "" });
         let lease = Lease { run: id.to_owned(), task: index, worker, worker_name: name };
-        self.note_task(&lease, note);
+        self.log_task(LogKind::Step, &lease, note);
         self.leases.insert(attempt, lease);
         self.effects.acts.push(Act::Assign { worker, assignment: Box::new(assignment) });
         Some(())

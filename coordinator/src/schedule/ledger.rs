@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use factory_common::wire::LogKind;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -165,7 +166,8 @@ impl Floor {
         run.record.usage += call.usage;
         let what =
             if call.role == Role::Diagnostician { "diagnosis".to_owned() } else { format!("reply {}", call.round) };
-        self.note(
+        self.log(
+            LogKind::Call,
             &payer.run,
             &call.task,
             format!("{what}: {} tokens in, {} out, {}", call.usage.prompt(), call.usage.output, call.model),

@@ -8,6 +8,7 @@ mod graph;
 mod leases;
 mod ledger;
 mod limits;
+mod pace;
 mod run;
 #[cfg(test)]
 mod shop;
@@ -19,7 +20,7 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use factory_common::wire::{LogEntry, dollars};
+use factory_common::wire::{LogEntry, LogKind, RunStatus, dollars};
 pub use graph::Graph;
 use indexmap::IndexMap;
 use jiff::Timestamp;
@@ -193,7 +194,11 @@ impl Floor {
     }
 
     pub fn note(&mut self, id: &str, task: &str, text: String) {
-        let entry = LogEntry { at: format!("{:.3}", self.now), task: task.to_owned(), text };
+        self.log(LogKind::Note, id, task, text);
+    }
+
+    fn log(&mut self, kind: LogKind, id: &str, task: &str, text: String) {
+        let entry = LogEntry { at: format!("{:.3}", self.now), task: task.to_owned(), text, kind: kind.into() };
         if let Some(run) = self.edit(id) {
             run.record.log_length += 1;
             self.effects.writes.push(Write::Log { run: id.to_owned(), entry });
@@ -206,6 +211,11 @@ impl Floor {
 
     pub fn run(&self, id: &str) -> Option<&Run> {
         self.runs.get(id)
+    }
+
+    /// With its clocks read now, rather than when it last changed.
+    pub fn status(&self, id: &str) -> Option<RunStatus> {
+        self.runs.get(id).map(|run| run.status_at(self.now))
     }
 
     /// Closes a batch of events: hands out whatever can now start, and gives up the effects.

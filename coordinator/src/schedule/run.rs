@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::graph::Graph;
 use super::ledger::Account;
 use super::limits::Limits;
-use super::task::{Sequel, Stage, Task};
+use super::pace;
+use super::task::{Kind, Sequel, Stage, Task};
 use crate::workflow::Situation;
 
 #[derive(Clone)]
@@ -153,18 +154,24 @@ impl Run {
     }
 
     pub fn status(&self) -> RunStatus {
-        let situation = Situation::of(self);
+        self.status_at(self.record.updated_at)
+    }
+
+    pub(super) fn status_at(&self, now: Timestamp) -> RunStatus {
+        let (situation, is_going) = (Situation::of(self), self.record.state == State::Running);
         RunStatus {
             run: Some(self.summary()),
-            tasks: self.graph.tasks().map(task_summary).collect(),
+            tasks: self.graph.tasks().map(|task| task_summary(task, now)).collect(),
             blockers: situation.blockers(),
             findings: situation.findings.iter().map(|tracked| tracked.summary()).collect(),
             waivers: self.record.waivers.clone(),
+            millis: pace::millis_between(self.record.resumed_at, if is_going { now } else { self.record.updated_at }),
+            millis_left: if is_going { pace::millis_left(self, now) } else { None },
         }
     }
 }
 
-fn task_summary(task: &Task) -> TaskSummary {
+fn task_summary(task: &Task, now: Timestamp) -> TaskSummary {
     let (state, worker, detail) = match &task.stage {
         Stage::Waiting => ("waiting", "", String::new()),
         Stage::Ready => ("ready", "", String::new()),
@@ -178,6 +185,11 @@ fn task_summary(task: &Task) -> TaskSummary {
         needs: task.needs.clone(),
         worker: worker.to_owned(),
         detail,
+        kind: task.step.kind.to_string(),
+        // A review's subject is its lens.
+        slice: if task.is(Kind::Review) { String::new() } else { task.step.subject.clone() },
+        headway: Some(if matches!(task.stage, Stage::Ready) { Default::default() } else { task.course.headway }),
+        millis: task.millis(now).unwrap_or(0),
     }
 }
 

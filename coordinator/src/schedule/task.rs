@@ -8,9 +8,10 @@ use factory_common::wire::{Blocker, Dispute, Failure};
 use serde::{Deserialize, Serialize};
 
 use super::ledger::Account;
+use super::pace::Course;
 use crate::workflow::Finding;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Outline,
@@ -86,10 +87,16 @@ impl Step {
     }
 }
 
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 /// A step's name is its task's name, in logs, recordings and evidence: `verify/orders.2`.
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.kind.serialize(&mut *f)?;
+        self.kind.fmt(f)?;
         if !self.subject.is_empty() {
             write!(f, "/{}", self.subject)?;
         }
@@ -111,6 +118,8 @@ pub struct Task {
     /// How many workers were lost while they held it.
     pub deaths: u32,
     pub account: Account,
+    #[serde(default)]
+    pub course: Course,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
