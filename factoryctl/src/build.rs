@@ -13,22 +13,28 @@ use crate::cli::{Order, Resumption, Shared};
 use crate::client::Client;
 use crate::delivery::Destination;
 use crate::local::{self, LocalRun};
-use crate::{hosting, request, show};
+use crate::progress::Progress;
+use crate::{detach, hosting, request, show};
 
 /// What a shell reports for a program that Ctrl-C ended.
 pub const INTERRUPTED: u8 = 130;
 
-pub async fn run(order: Order, shared: &Shared) -> Result<ExitCode, Fatal> {
+pub async fn run(order: Order, detach: bool, shared: &Shared) -> Result<ExitCode, Fatal> {
     let (submission, destination) = request::prepare(order)?;
-    run_locally(submission, destination, shared).await
+    run_locally(submission, destination, detach, shared).await
 }
 
 /// A run that only plans has no use for one.
-async fn engine_for(destination: &Destination) -> Result<Option<Engine>, Fatal> {
+pub async fn engine_for(destination: &Destination) -> Result<Option<Engine>, Fatal> {
     if destination.plan.is_some() { Ok(None) } else { Engine::connect().await.map(Some).map_err(Fatal::unavailable) }
 }
 
-pub async fn run_locally(submission: Submission, destination: Destination, shared: &Shared) -> Result<ExitCode, Fatal> {
+pub async fn run_locally(
+    submission: Submission,
+    destination: Destination,
+    detach: bool,
+    shared: &Shared,
+) -> Result<ExitCode, Fatal> {
     let order = fingerprint(&submission, &destination)?;
     let unfinished =
         |run: &LocalRun| run.order == order && !run.delivered && run.summary.state() != RunState::Cancelled;
@@ -43,21 +49,24 @@ pub async fn run_locally(submission: Submission, destination: Destination, share
     if let Some(mut earlier) = runs.into_iter().find(unfinished) {
         earlier.destination.plan = destination.plan;
         earlier.destination.record = destination.record.or(earlier.destination.record);
-        return resume_local(earlier, ResumeRequest { limits: submission.limits, ..Default::default() }, shared).await;
+        return resume_local(
+            earlier,
+            ResumeRequest { limits: submission.limits, ..Default::default() },
+            detach,
+            shared,
+        )
+        .await;
     }
 
     destination.check()?;
     let (id, engine) = (submission.id.clone(), engine_for(&destination).await?);
     match hosting::open(&id, async |client| client.submit(submission).await).await {
         Ok((coordinator, client, summary)) => {
-            hosting::work(
-                LocalRun { order, destination, delivered: false, summary },
-                coordinator,
-                client,
-                engine,
-                shared,
-            )
-            .await
+            let run = LocalRun { order, destination, delivered: false, summary, failure: None };
+            match detach {
+                true => detach::hand_over(run, coordinator, shared).await,
+                false => hosting::work(run, coordinator, client, engine, shared).await,
+            }
         }
         Err(refusal) => {
             let _ = std::fs::remove_dir_all(local::folder(&id)?);
@@ -94,6 +103,8 @@ pub async fn run_on_cluster(
 ) -> Result<ExitCode, Fatal> {
     if !detach {
         destination.check()?;
+    } else if destination.record.is_some() {
+        return Err(Fatal::bad_input("a detached run on a cluster writes nothing here; use `fetch --record` later"));
     }
     let mut client = crate::manage::connect(shared).await?;
     let summary = client.submit(submission).await?;
@@ -101,8 +112,7 @@ pub async fn run_on_cluster(
         show::say("No worker has joined yet, so the run will wait after planning; start one with `worker join`.");
     }
     if detach {
-        show::data(shared, &summary, || summary.id.clone());
-        return Ok(ExitCode::SUCCESS);
+        return Ok(show::detached(shared, &summary));
     }
     watch_remote(client, &summary, &mut destination, shared).await
 }
@@ -114,7 +124,7 @@ pub async fn resume(resumption: Resumption, shared: &Shared) -> Result<ExitCode,
         Some(id) => LocalRun::find(id)?,
         None => LocalRun::all()?.into_iter().find(|run| !is_done(run) && !local::is_hosted(run.id())),
     };
-    let request = request::resumption(resumption)?;
+    let (detach, request) = (resumption.detach, request::resumption(resumption)?);
     match local {
         Some(run) if is_done(&run) && run.destination.plan.is_some() => Err(Fatal::BadInput(format!(
             "run {0} is planned; `factoryctl fetch {0} --plan FILE` writes its plan again",
@@ -126,26 +136,32 @@ pub async fn resume(resumption: Resumption, shared: &Shared) -> Result<ExitCode,
         ))),
         Some(mut run) if run.destination.plan.is_some() => {
             run.destination.plan = asked.output.or(run.destination.plan);
-            resume_local(run, request, shared).await
+            resume_local(run, request, detach, shared).await
         }
         Some(mut run) => {
             run.destination.output = asked.output.or(run.destination.output);
-            resume_local(run, request, shared).await
+            resume_local(run, request, detach, shared).await
         }
         None if request.id.is_empty() => {
             Err(Fatal::bad_input("no local run is unfinished; `factoryctl list` shows the runs"))
+        }
+        None if detach && asked.output.is_some() => {
+            Err(Fatal::bad_input("a detached run on a cluster writes nothing here; use `fetch -o` later"))
         }
         None => {
             let mut client = crate::manage::cluster_with(&request.id, shared).await?;
             asked.is_change = client.status(&request.id).await?.run.is_some_and(|run| run.is_change);
             asked.check()?;
             let summary = client.resume(request).await?;
-            watch_remote(client, &summary, &mut asked, shared).await
+            match detach {
+                true => Ok(show::detached(shared, &summary)),
+                false => watch_remote(client, &summary, &mut asked, shared).await,
+            }
         }
     }
 }
 
-async fn resume_local(run: LocalRun, request: ResumeRequest, shared: &Shared) -> Result<ExitCode, Fatal> {
+async fn resume_local(run: LocalRun, request: ResumeRequest, detach: bool, shared: &Shared) -> Result<ExitCode, Fatal> {
     run.destination.check()?;
     let (id, engine) = (run.id(), engine_for(&run.destination).await?);
     let first_call = async |client: &mut Client| {
@@ -160,12 +176,16 @@ async fn resume_local(run: LocalRun, request: ResumeRequest, shared: &Shared) ->
     let (coordinator, client, summary) = match hosting::open(id, first_call).await {
         Err(_) if local::is_hosted(id) => {
             return Err(Fatal::BadInput(format!(
-                "run {id} is still going in another process; see `factoryctl logs -f {id}`"
+                "run {id} is still going in another process; see `factoryctl watch {id}`"
             )));
         }
         opened => opened?,
     };
-    hosting::work(LocalRun { summary, delivered: false, ..run }, coordinator, client, engine, shared).await
+    let run = LocalRun { summary, delivered: false, failure: None, ..run };
+    match detach {
+        true => detach::hand_over(run, coordinator, shared).await,
+        false => hosting::work(run, coordinator, client, engine, shared).await,
+    }
 }
 
 pub async fn watch_remote(
@@ -176,7 +196,7 @@ pub async fn watch_remote(
 ) -> Result<ExitCode, Fatal> {
     let stop = program::stop_signal()?;
     show::opening(summary);
-    match stop.run_until_cancelled(follow(&mut client, summary)).await {
+    match stop.run_until_cancelled(follow(&mut client, summary, shared)).await {
         Some(status) => conclude(&mut client, &status?, destination, shared).await,
         None => {
             show::interrupted(&summary.id, "it goes on in the cluster; see `factoryctl status`, `fetch` and `cancel`");
@@ -185,9 +205,10 @@ pub async fn watch_remote(
     }
 }
 
-pub async fn follow(client: &mut Client, summary: &RunSummary) -> Result<RunStatus, Fatal> {
-    client.logs(&summary.id, summary.log_length, true, show::progress()).await?;
-    client.status(&summary.id).await
+pub async fn follow(client: &mut Client, summary: &RunSummary, shared: &Shared) -> Result<RunStatus, Fatal> {
+    let mut progress = Progress::from_entry(summary.log_length, shared);
+    progress.follow(client, &summary.id).await?;
+    client.status(&summary.id).await.inspect(|status| progress.finish(status))
 }
 
 pub fn has_ended(summary: &RunSummary) -> bool {
@@ -199,6 +220,10 @@ fn has_succeeded(summary: &RunSummary) -> bool {
 }
 
 /// A run that can still be resumed delivers nothing, so that its folder stays free for the result.
+pub fn has_result(summary: &RunSummary, destination: &Destination) -> bool {
+    if destination.plan.is_some() { has_succeeded(summary) } else { has_ended(summary) }
+}
+
 pub async fn conclude(
     client: &mut Client,
     status: &RunStatus,
@@ -206,8 +231,7 @@ pub async fn conclude(
     shared: &Shared,
 ) -> Result<ExitCode, Fatal> {
     let summary = status.run.clone().unwrap_or_default();
-    let has_result = if destination.plan.is_some() { has_succeeded(&summary) } else { has_ended(&summary) };
-    let written = if has_result { destination } else { &mut Destination::default() };
+    let written = if has_result(&summary, destination) { destination } else { &mut Destination::default() };
     written.deliver(client, &summary.id).await?;
     show::result(shared, status, written);
     Ok(exit_code(&summary))

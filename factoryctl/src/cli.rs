@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use factory_common::program::{self, Fatal};
 use factory_common::wire;
 
@@ -24,6 +24,9 @@ pub struct Shared {
     /// Print data as JSON
     #[arg(long, global = true)]
     pub json: bool,
+    /// Show model calls and tool actions as a run goes, and in its log
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
     /// A cluster's coordinator; `run` never uses one [default: the one you started on this host]
     #[arg(long, global = true, value_name = "URL", env = "FACTORY_COORDINATOR")]
     pub coordinator: Option<String>,
@@ -35,7 +38,13 @@ pub struct Shared {
 #[derive(Subcommand)]
 pub enum Command {
     /// Build an app on this machine; the same command again carries on an interrupted run
-    Run(Order),
+    Run {
+        #[command(flatten)]
+        order: Order,
+        /// Print the run's id and return; it goes on in the background, and `watch` follows it
+        #[arg(long)]
+        detach: bool,
+    },
     /// Build an app on a cluster
     Submit {
         #[command(flatten)]
@@ -116,6 +125,20 @@ pub enum Command {
         #[arg(long = "model", value_name = "PROVIDER:NAME")]
         models: Vec<String>,
     },
+    /// Print a script that completes commands and flags in your shell
+    Completions { shell: clap_complete::Shell },
+    /// Work on a local run that --detach has handed over
+    #[command(hide = true)]
+    Host { id: String },
+}
+
+pub fn completions(shell: clap_complete::Shell) -> String {
+    let (cli, mut script) = (Cli::command(), Vec::new());
+    // The generators would offer hidden commands too.
+    let shown = cli.get_subcommands().filter(|command| !command.is_hide_set());
+    let mut cli = clap::Command::new("factoryctl").args(cli.get_arguments()).subcommands(shown);
+    clap_complete::generate(shell, &mut cli, "factoryctl", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
 }
 
 #[derive(Args)]
@@ -189,6 +212,9 @@ pub struct Resumption {
     /// Why; it goes in the report with your name
     #[arg(long, value_name = "TEXT", requires = "waive")]
     pub reason: Option<String>,
+    /// Print the run's id and return; it goes on in the background, and `watch` follows it
+    #[arg(long)]
+    pub detach: bool,
     #[command(flatten)]
     pub limits: Limits,
 }

@@ -63,7 +63,7 @@ pub async fn work(
         }
         coordinator.start_planning();
         let status = tokio::select! {
-            status = follow(&mut client, &summary) => status?,
+            status = follow(&mut client, &summary, shared) => status?,
             failure = coordinator.failure() => Err(failure)?,
             Some(Ok(Err(failure))) = worker.join_next() => Err(failure)?,
             failure = keep_note_fresh(&mut run, &mut observer) => failure?,
@@ -91,6 +91,10 @@ pub async fn work(
         run.save().map(|()| code)
     };
     let code = concluded.await;
+    if let Err(failure) = &code {
+        // The first error is the one to report, even if it cannot be noted down.
+        let _ = LocalRun { failure: Some(failure.clone()), ..run }.save();
+    }
     worker.join_all().await;
     coordinator.stop().await;
     code

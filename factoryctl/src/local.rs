@@ -29,6 +29,8 @@ pub struct LocalRun {
     pub delivered: bool,
     /// A copy of what Redis last said, so that `list` need not start a server for each run.
     pub summary: RunSummary,
+    /// The error that its last host ended with, for `watch` to repeat.
+    pub failure: Option<Fatal>,
 }
 
 pub fn folder(id: &str) -> Result<PathBuf, Fatal> {
@@ -72,6 +74,11 @@ impl LocalRun {
             factory_common::wire::find_run(prefix, runs.iter().map(Self::id))?;
         }
         Ok(runs.into_iter().next())
+    }
+
+    /// The note as it is now, which a host may have rewritten.
+    pub fn reread(id: &str) -> Result<Self, Fatal> {
+        Self::find(id)?.ok_or_else(|| factory_common::wire::no_such_run(id).into())
     }
 
     pub fn id(&self) -> &str {

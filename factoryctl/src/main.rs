@@ -6,6 +6,7 @@ mod checkout;
 mod cli;
 mod client;
 mod delivery;
+mod detach;
 mod doctor;
 mod git;
 mod hosting;
@@ -14,10 +15,12 @@ mod manage;
 mod plan;
 mod prd;
 mod preview;
+mod progress;
 mod repository;
 mod request;
 mod show;
 mod verify;
+mod watch;
 mod work_tree;
 
 use std::process::ExitCode;
@@ -33,14 +36,14 @@ fn main() -> ExitCode {
             local::COMMAND.get_or_init(|| line.clone());
         }
         match command {
-            Command::Run(order) => build::run(order, &shared).await,
+            Command::Run { order, detach } => build::run(order, detach, &shared).await,
             Command::Submit { order, detach } => build::submit(order, detach, &shared).await,
             Command::Plan(order) => plan::plan(order, &shared).await,
             Command::Change(order) => change::change(order, &shared).await,
             Command::Resume(resumption) => build::resume(resumption, &shared).await,
             Command::List => manage::list(&shared).await,
             Command::Status { id } => manage::status(&id, &shared).await,
-            Command::Watch { id } => manage::watch(&id, &shared).await,
+            Command::Watch { id } => watch::watch(&id, &shared).await,
             Command::Rm { ids } => manage::remove(&ids, &shared).await,
             Command::Workers => manage::workers(&shared).await,
             Command::Logs { id, follow } => manage::logs(&id, follow, &shared).await,
@@ -52,6 +55,12 @@ fn main() -> ExitCode {
             Command::Verify(options) => verify::verify(options, &shared).await,
             Command::Preview { folder, port, stack } => preview::preview(&folder, port, stack, &shared).await,
             Command::Doctor { prepare, stacks, models } => doctor::doctor(prepare, stacks, models, &shared).await,
+            Command::Completions { shell } => {
+                let script = cli::completions(shell);
+                show::data(&shared, &script, || script.clone());
+                Ok(ExitCode::SUCCESS)
+            }
+            Command::Host { id } => detach::host(&id, &shared).await,
         }
     })
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use factory_common::access::{self, Access, Doorplate, Holder};
 use factory_common::program::Fatal;
-use factory_common::wire::{self, RunState, RunStatus};
+use factory_common::wire::{self, LogEntry, LogKind, RunState, RunStatus};
 use factory_coordinator::Coordinator;
 
 use crate::cli::Shared;
@@ -35,14 +35,14 @@ pub async fn cluster_with(id: &str, shared: &Shared) -> Result<Client, Fatal> {
 }
 
 /// A way to one run. `dormant` means that no process is working on it.
-struct Reach {
-    client: Client,
-    id: String,
-    dormant: bool,
+pub struct Reach {
+    pub client: Client,
+    pub id: String,
+    pub dormant: bool,
 }
 
 impl Reach {
-    async fn status(&mut self) -> Result<RunStatus, Fatal> {
+    pub async fn status(&mut self) -> Result<RunStatus, Fatal> {
         let mut status = self.client.status(&self.id).await?;
         status.run.iter_mut().filter(|_| self.dormant).for_each(local::mark_interrupted);
         Ok(status)
@@ -50,12 +50,12 @@ impl Reach {
 }
 
 /// A local run that no process hosts is served from its folder for as long as `action` takes.
-async fn with_run(
+pub async fn with_run(
     prefix: &str,
     shared: &Shared,
     action: impl AsyncFnOnce(&mut Reach) -> Result<(), Fatal>,
 ) -> Result<ExitCode, Fatal> {
-    let Some(mut run) = LocalRun::find(prefix)? else {
+    let Some(run) = LocalRun::find(prefix)? else {
         action(&mut Reach { client: cluster_with(prefix, shared).await?, id: prefix.to_owned(), dormant: false })
             .await?;
         return Ok(ExitCode::SUCCESS);
@@ -71,8 +71,8 @@ async fn with_run(
         let mut reach =
             Reach { client: Client::connect(&coordinator.doorplate().access(Holder::User)).await?, id, dormant: true };
         action(&mut reach).await?;
-        run.summary = reach.client.status(&reach.id).await?.run.unwrap_or_default();
-        run.save()
+        let summary = reach.client.status(&reach.id).await?.run.unwrap_or_default();
+        LocalRun { summary, ..LocalRun::reread(&reach.id)? }.save()
     };
     let done = done.await;
     coordinator.stop().await;
@@ -89,6 +89,9 @@ pub async fn list(shared: &Shared) -> Result<ExitCode, Fatal> {
         runs.sort_by(|a, b| b.created_at.cmp(&a.created_at));
     }
     show::data(shared, &runs, || show::run_table(&runs));
+    if !shared.json {
+        show::list_hint(&runs);
+    }
     Ok(ExitCode::SUCCESS)
 }
 
@@ -100,25 +103,12 @@ pub async fn status(id: &str, shared: &Shared) -> Result<ExitCode, Fatal> {
 }
 
 pub async fn logs(id: &str, follow: bool, shared: &Shared) -> Result<ExitCode, Fatal> {
-    let print = |entry| show::data(shared, &entry, || show::log_line(&entry));
-    with_run(id, shared, async |run| run.client.logs(&run.id, 0, follow && !run.dormant, print).await).await
-}
-
-pub async fn watch(id: &str, shared: &Shared) -> Result<ExitCode, Fatal> {
-    let mut progress = show::progress();
-    let follow = async |run: &mut Reach| run.client.logs(&run.id, 0, !run.dormant, &mut progress).await;
-    // A local run's host leaves when the run stops, and may not wait for its watchers.
-    if let (Err(cause), None) = (with_run(id, shared, follow).await, LocalRun::find(id)?) {
-        return Err(cause);
-    }
-    let mut code = ExitCode::SUCCESS;
-    let conclude = async |run: &mut Reach| {
-        let status = run.status().await?;
-        show::result(shared, &status, &Destination::default());
-        code = crate::build::exit_code(&status.run.unwrap_or_default());
-        Ok(())
+    let print = |entry: LogEntry| {
+        if shared.verbose || entry.kind() != LogKind::Tool {
+            show::data(shared, &entry, || show::log_line(&entry));
+        }
     };
-    with_run(id, shared, conclude).await.map(|_| code)
+    with_run(id, shared, async |run| run.client.logs(&run.id, 0, follow && !run.dormant, print).await).await
 }
 
 pub async fn remove(prefixes: &[String], shared: &Shared) -> Result<ExitCode, Fatal> {

@@ -1,34 +1,46 @@
 //! What appears on the terminal. Text from PRDs, models and logs is never obeyed by it.
 
-use std::io::{Write, stderr, stdout};
+use std::io::{Write, stdout};
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::sync::LazyLock;
 
+use console::{Alignment, measure_text_width, pad_str, style};
 use factory_common::program::printable;
-use factory_common::wire::{Blocker, LogEntry, RunState, RunStatus, RunSummary, WorkerSummary, dollars};
+use factory_common::wire::{Blocker, LogEntry, RunState, RunStatus, RunSummary, TaskSummary, WorkerSummary, dollars};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde::Serialize;
 
 use crate::cli::Shared;
 use crate::delivery::Destination;
+use crate::progress::{figures, screen};
 use crate::repository::Branch;
 
 /// Markdown's escapes and bold marks, which a terminal does not need.
 static MARKUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\([[:punct:]])|\*\*").expect("the pattern is valid"));
+static CONTROL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\p{Cc}").expect("the pattern is valid"));
 
 const MAX_FAILURE_LINES: usize = 20;
-const MAX_PROGRESS_CHARS: usize = 240;
 
 /// A reader that has gone, such as `head`, is no reason to fail.
 pub fn data(shared: &Shared, value: &impl Serialize, text: impl FnOnce() -> String) {
-    let text = if shared.json { serde_json::to_string(value).unwrap_or_default() } else { text() };
-    let _ = writeln!(stdout(), "{text}");
+    let _ = writeln!(stdout(), "{}", if shared.json { json(value) } else { text() });
+}
+
+/// JSON allows DEL and the C1 controls as they are, and some terminals obey them.
+fn json(value: &impl Serialize) -> String {
+    let text = serde_json::to_string(value).unwrap_or_default();
+    CONTROL
+        .replace_all(&text, |found: &Captures<'_>| {
+            found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect::<String>()
+        })
+        .into_owned()
 }
 
 pub fn say(line: &str) {
-    let _ = writeln!(stderr(), "{line}");
+    screen::print(line);
 }
 
 pub fn opening(run: &RunSummary) {
@@ -56,18 +68,11 @@ pub fn interrupted(id: &str, what_next: &str) {
     say(&format!("Stopped following run {id}; {what_next}."));
 }
 
-/// Entries about the whole run are left to the closing summary.
-pub fn progress() -> impl FnMut(LogEntry) {
-    // By the log's own clock, since a watcher that comes late gets the earlier entries all at once.
-    let mut first = None;
-    move |entry| {
-        let at: Timestamp = entry.at.parse().unwrap_or_else(|_| Timestamp::now());
-        let seconds = at.duration_since(*first.get_or_insert(at)).as_secs_f64();
-        if !entry.task.is_empty() {
-            let text: String = printable(&entry.text).chars().take(MAX_PROGRESS_CHARS).collect();
-            say(&format!("{seconds:>6.1}s  {:<24}  {text}", printable(&entry.task)));
-        }
-    }
+/// The id alone is data, for `id=$(factoryctl run --detach …)`.
+pub fn detached(shared: &Shared, run: &RunSummary) -> ExitCode {
+    say(&format!("To follow it: factoryctl watch {0}. To stop it: factoryctl cancel {0}", run.id));
+    data(shared, run, || run.id.clone());
+    ExitCode::SUCCESS
 }
 
 pub fn log_line(entry: &LogEntry) -> String {
@@ -120,12 +125,12 @@ pub fn result(shared: &Shared, status: &RunStatus, written: &Destination) {
 }
 
 pub fn status(status: &RunStatus) -> String {
-    let rows = status.tasks.iter().map(|task| vec![task.name.clone(), task.state.clone(), task.detail.clone()]);
-    format!(
-        "{}\n\n{}",
-        headline(status).join("\n"),
-        table([["TASK", "STATE", "DETAIL"].map(str::to_owned).into()].into_iter().chain(rows))
-    )
+    let row = |task: &TaskSummary| {
+        [&[task.name.clone(), task.state.clone()], &figures::of(task)[..], std::slice::from_ref(&task.detail)].concat()
+    };
+    let header = [&["TASK", "STATE"], &figures::HEADINGS[..], &["DETAIL"]].concat().into_iter().map(str::to_owned);
+    let rows = [header.collect()].into_iter().chain(status.tasks.iter().map(row));
+    format!("{}\n\n{}", headline(status).join("\n"), table(rows))
 }
 
 fn headline(status: &RunStatus) -> Vec<String> {
@@ -146,7 +151,8 @@ fn headline(status: &RunStatus) -> Vec<String> {
     );
     lines.extend([source(&run), run.spend.unwrap_or_default().to_string()]);
     lines.extend(match run.state() {
-        RunState::Running | RunState::Verified | RunState::Planned => None,
+        RunState::Running => Some(format!("To follow it: factoryctl watch {}", run.id)),
+        RunState::Verified | RunState::Planned => None,
         RunState::Unverified if run.is_change => Some(format!(
             "To try again after an edit of your own, commit it and repeat the command. From the same commit as before: \
              factoryctl resume {} [--hint TEXT] [--model MODEL] [--waive TEST]",
@@ -158,7 +164,13 @@ fn headline(status: &RunStatus) -> Vec<String> {
         _ => Some(format!("To carry on: factoryctl resume {}", run.id)),
     });
     let blockers = status.blockers.iter().filter(|_| run.state() == RunState::Unverified).flat_map(blocker);
-    blockers.chain(lines.iter().map(|line| printable(line))).collect()
+    let verdict = style(printable(&lines[0])).bold();
+    let verdict = match run.state() {
+        RunState::Verified | RunState::Planned => verdict.green(),
+        RunState::Unverified => verdict.red(),
+        _ => verdict.yellow(),
+    };
+    blockers.chain([verdict.to_string()]).chain(lines[1..].iter().map(|line| printable(line))).collect()
 }
 
 fn blocker(blocker: &Blocker) -> Vec<String> {
@@ -175,7 +187,7 @@ fn blocker(blocker: &Blocker) -> Vec<String> {
             .filter(|(_, text)| !text.is_empty()),
     );
     let rows = rows.into_iter().map(|(label, text)| format!("  {label:<12} {}", printable(text)));
-    [format!("BLOCKED: {} needs a person", printable(&blocker.task))]
+    [style(format!("BLOCKED: {} needs a person", printable(&blocker.task))).bold().to_string()]
         .into_iter()
         .chain(rows)
         .chain([String::new()])
@@ -193,6 +205,16 @@ pub fn run_table(runs: &[RunSummary]) -> String {
             .into_iter()
             .chain(runs.iter().map(row)),
     )
+}
+
+/// What to do about the newest run that is not finished.
+pub fn list_hint(runs: &[RunSummary]) {
+    let hint = |run: &RunSummary| match run.state() {
+        RunState::Verified | RunState::Planned => None,
+        RunState::Running => Some(format!("To follow a run: factoryctl watch {}", run.id)),
+        _ => Some(format!("To carry on with a run: factoryctl resume {}", run.id)),
+    };
+    runs.iter().find_map(hint).iter().for_each(|hint| say(&format!("\n{hint} (the start of an id is enough)")));
 }
 
 pub fn fleet_table(fleet: &[WorkerSummary]) -> String {
@@ -216,9 +238,9 @@ pub fn table(rows: impl Iterator<Item = Vec<String>>) -> String {
     let rows: Vec<Vec<String>> = rows.map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
     let columns = 0..rows.first().map_or(0, Vec::len);
     let widths: Vec<usize> =
-        columns.map(|n| rows.iter().map(|row| row[n].chars().count().min(80)).max().unwrap_or(0)).collect();
-    let line =
-        |row: &Vec<String>| row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>();
+        columns.map(|n| rows.iter().map(|row| measure_text_width(&row[n]).min(80)).max().unwrap_or(0)).collect();
+    let padded = |(cell, width): (&String, &usize)| format!("{}  ", pad_str(cell, *width, Alignment::Left, None));
+    let line = |row: &Vec<String>| row.iter().zip(&widths).map(padded).collect::<String>();
     rows.iter().map(|row| line(row).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
 }
 
