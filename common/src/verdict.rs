@@ -145,6 +145,13 @@ impl MustPass {
             || (findings.peek().is_some() && findings.all(|id| self.waived.iter().any(|w| w == id)))
     }
 
+    /// The results that count towards it.
+    pub fn judged<'a>(&'a self, job: &'a Job, evidence: &'a Evidence) -> impl Iterator<Item = &'a TestResult> {
+        let after_restart = |test: &TestResult| job.stack.manifest.restart_tests().contains(&test.file);
+        let tests = evidence.tests.iter().filter(|test| !job.is_upgrade_test(test));
+        tests.filter(move |test| self.required.is_empty() || self.required.contains(&test.id()) || after_restart(test))
+    }
+
     /// Whether a red test met an operation that this tree does not have yet.
     pub fn defers(&self, test: &TestResult) -> bool {
         test.status() == TestStatus::Failed && test.operations.iter().any(|id| self.stubbed_operations.contains(id))

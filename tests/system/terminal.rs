@@ -31,15 +31,14 @@ fn a_detached_run_outlives_its_terminal_is_watched_from_another_and_is_delivered
     bench.factoryctl("list").exits(0).says("running").says(&format!("factoryctl watch {id}"));
 
     let watch = on_a_terminal(&bench, &format!("watch {} -v", &id[..4]), &[("NO_COLOR", "1")]);
-    let rows =
-        [r"✓ marks +passed +(\d+)/\d+ ", r"resets +writing code +2 +1 "].map(|row| regex::Regex::new(row).unwrap());
+    let rows = [r"✓ marks +passed +1/1 ", r"resets +writing code +2 +1 "].map(|row| regex::Regex::new(row).unwrap());
     eventually("the board showed both slices", || rows.iter().all(|row| row.is_match(&watch.stdout())));
     gate.open();
     let shown = watch.wait().exits(0).says("VERIFIED").says("Repository: ").stdout;
     for action in ["reply 2: ", "write features/marks.py", "planted", "check tests: passed, "] {
         assert_has(&shown, action);
     }
-    let without_redraws = regex::Regex::new(r"\x1b\[\d*[AJ]").unwrap().replace_all(&shown, "");
+    let without_redraws = regex::Regex::new(r"\x1b\[\d*[ABK]").unwrap().replace_all(&shown, "");
     assert!(!without_redraws.contains(['\x1b', '\x07']), "{without_redraws:?}");
     assert!(bench.read("app/.factory/report.md").starts_with("# Verified"));
     eventually("its host had gone", || bench.processes().is_empty());

@@ -33,8 +33,8 @@ pub fn check(job: &Job, tool: &ToolResult) -> String {
 
 /// How many tests passed, of those that had to. One that is waived, or waits for another slice, is in neither count.
 pub fn tally(job: &Job, evidence: &Evidence, failures: &[Failure]) -> (u32, u32) {
-    let Some(Goal::MustPass(_)) = job.goal() else { return (0, 0) };
-    let passed = evidence.tests.iter().filter(|test| test.status() == TestStatus::Passed).count();
+    let Some(Goal::MustPass(goal)) = job.goal() else { return (0, 0) };
+    let passed = goal.judged(job, evidence).filter(|test| test.status() == TestStatus::Passed).count();
     let failed = failures.iter().filter(|failure| failure.rule.starts_with("test-")).count();
     (passed as u32, (passed + failed) as u32)
 }

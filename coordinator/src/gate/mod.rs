@@ -65,14 +65,7 @@ fn proven(job: &Job, evidence: &Evidence) -> String {
             parts.push(format!("{} tests frozen, each failing against a stub", evidence.tests.len()))
         }
         Some(Goal::MustPass(goal)) => {
-            let after_restart = |test: &TestResult| job.stack.manifest.restart_tests().contains(&test.file);
-            let judged = || {
-                evidence
-                    .tests
-                    .iter()
-                    .filter(|t| !job.is_upgrade_test(t))
-                    .filter(|t| goal.required.is_empty() || goal.required.contains(&t.id()) || after_restart(t))
-            };
+            let judged = || goal.judged(job, evidence);
             let unpassed = || judged().filter(|test| test.status() != TestStatus::Passed);
             let waived = unpassed().filter(|test| goal.waives(&test.id())).count();
             let waiting = unpassed().filter(|test| goal.defers(test) && !goal.waives(&test.id())).count();

@@ -2,7 +2,7 @@
 
 use console::{Alignment, Style, measure_text_width, pad_str, truncate_str};
 use factory_common::program::printable;
-use factory_common::wire::{RunState, RunStatus, dollars};
+use factory_common::wire::{RunStatus, RunSummary, dollars};
 
 use super::figures::{self, HEADINGS};
 use super::rows::{self, Mark, Row};
@@ -18,8 +18,7 @@ const DROP_ORDER: [usize; 4] = [3, 1, 0, 2];
 
 /// At most `height` lines, none wider than `width`. `frame` turns the spinner.
 pub fn lines(status: &RunStatus, width: usize, height: usize, frame: usize) -> Vec<String> {
-    let is_going = status.run.as_ref().is_some_and(|run| run.state() == RunState::Running);
-    let rows = rows::of(&status.tasks, is_going);
+    let rows = rows::of(&status.tasks, status.run.as_ref().map(RunSummary::state).unwrap_or_default());
     let (columns, dim) = (Columns::fitting(&rows, width), Style::new().dim().for_stderr());
     // A blank line, the headings and the totals.
     let (shown, left_out) = most_pressing(rows, height.saturating_sub(3));

@@ -1,6 +1,6 @@
 //! Boils a run's tasks down to a row for each slice, and one for each step of the whole app that needs watching.
 
-use factory_common::wire::TaskSummary;
+use factory_common::wire::{RunState, TaskSummary};
 
 /// The most pressing first, which is the order in which rows get room.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,8 +19,7 @@ pub struct Row<'a> {
     pub task: &'a TaskSummary,
 }
 
-/// `is_going` is false for a run that has stopped, whatever its tasks were last doing.
-pub fn of(tasks: &[TaskSummary], is_going: bool) -> Vec<Row<'_>> {
+pub fn of(tasks: &[TaskSummary], state: RunState) -> Vec<Row<'_>> {
     let mut slices: Vec<Vec<&TaskSummary>> = Vec::new();
     for task in tasks.iter().filter(|task| !task.slice.is_empty()) {
         match slices.iter_mut().find(|own| own[0].slice == task.slice) {
@@ -34,14 +33,16 @@ pub fn of(tasks: &[TaskSummary], is_going: bool) -> Vec<Row<'_>> {
     let needs_watching = |task: &&TaskSummary| match task.state.as_str() {
         "running" | "ready" => true,
         "failed" => !is_redone(task),
-        "accepted" => task.kind == "final-check",
+        // An unverified run's final check is of the part of the app that works.
+        "accepted" => task.kind == "final-check" && state == RunState::Verified,
         _ => false,
     };
     let whole_app = tasks.iter().filter(|task| task.slice.is_empty()).filter(needs_watching);
     let rows = slices.iter().map(|own| row(&own[0].slice, own, tasks));
     let rows = rows.chain(whole_app.map(|task| row(&task.name, &[task], tasks)));
-    let stopped =
-        |row: &Row<'_>| !is_going && row.task.state != "skipped" && matches!(row.mark, Mark::Working | Mark::Waiting);
+    let stopped = |row: &Row<'_>| {
+        state != RunState::Running && row.task.state != "skipped" && matches!(row.mark, Mark::Working | Mark::Waiting)
+    };
     rows.map(|row| if stopped(&row) { Row { mark: Mark::Waiting, stage: "stopped".to_owned(), ..row } } else { row })
         .collect()
 }
@@ -65,11 +66,10 @@ fn row<'a>(name: &'a str, own: &[&'a TaskSummary], all: &[TaskSummary]) -> Row<'
         return Row { name, mark: Mark::Working, stage: stage.trim_end().to_owned(), task };
     }
     let last = own[own.len() - 1];
-    let holds_it_up = |task: &&TaskSummary| last.needs.contains(&task.name) && task.state != "accepted";
-    let own_cause = own.iter().copied().find(|task| holds_it_up(task) && task.state != "skipped");
-    let task = own_cause.unwrap_or(last);
-    let awaited =
-        all.iter().rfind(holds_it_up).map_or("", |task| if task.slice.is_empty() { &task.name } else { &task.slice });
+    let holds_up = |task: &TaskSummary, need: &TaskSummary| task.needs.contains(&need.name) && need.state != "accepted";
+    let task = own.iter().copied().find(|need| holds_up(last, need)).unwrap_or(last);
+    let awaited = all.iter().rfind(|need| holds_up(task, need));
+    let awaited = awaited.map_or("", |need| if need.slice.is_empty() { &need.name } else { &need.slice });
     let (mark, stage) = match (task.state.as_str(), task.kind.as_str()) {
         ("ready", _) => (Mark::Waiting, "queued".to_owned()),
         ("waiting", _) => (Mark::Waiting, format!("waiting for {awaited}")),

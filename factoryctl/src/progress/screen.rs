@@ -42,11 +42,9 @@ pub fn draw(lines: Vec<String>) {
 /// In one write, so that it does not flicker.
 fn replace<'a>(old: &[String], mut new: impl Iterator<Item = &'a str>) -> io::Result<()> {
     let term = Term::buffered_stderr();
-    if !old.is_empty() {
-        // A window that has been made narrower has wrapped the old lines.
-        term.move_cursor_up(old.iter().map(|line| measure_text_width(line).div_ceil(width() + 1).max(1)).sum())?;
-        term.clear_to_end_of_screen()?;
-    }
+    // A window that has been made narrower has wrapped the old lines. They are cleared one by one, because
+    // tmux copies a screen that is cleared at a stroke into its history.
+    term.clear_last_lines(old.iter().map(|line| measure_text_width(line).div_ceil(width() + 1).max(1)).sum())?;
     new.try_for_each(|line| term.write_line(line))?;
     term.flush()
 }

@@ -39,6 +39,11 @@ fn drawn(status: &RunStatus, width: usize, height: usize) -> String {
     lines.iter().map(|line| strip_ansi_codes(line).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
 }
 
+const FREEZING: &str = "
+    freeze running
+    draft/accounts waiting freeze
+    verify/accounts waiting freeze draft/accounts";
+
 const MIXED: &str = "
     freeze accepted
     verify/accounts accepted
@@ -63,6 +68,7 @@ fn sixty_slices() -> RunStatus {
 fn the_board_says_where_each_slice_stands() {
     let going = status(RunState::Running, MIXED);
     let boards = [
+        drawn(&status(RunState::Running, FREEZING), 79, 23),
         drawn(&going, 79, 23),
         drawn(&going, 44, 23),
         drawn(&status(RunState::Cancelled, MIXED), 79, 23),
