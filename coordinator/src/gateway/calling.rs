@@ -93,8 +93,8 @@ impl Gateway {
                         let (used, usage) = (reply.usage.map_or(most, measured), reply.usage.unwrap_or_default());
                         let (task, round, role, model) =
                             (payer.task.clone(), question.round, payer.role, model.to_string());
-                        let call =
-                            Call { task, round, role, model, stop: reply.stop, usage, prompt: kept, text: reply.text };
+                        let (stop, microusd, text) = (reply.stop, Some(used.microusd), reply.text);
+                        let call = Call { task, round, role, model, stop, usage, microusd, prompt: kept, text };
                         spans::end(span, &call, used.microusd);
                         return self.charge(payer, most, used, Some(call.clone())).await.map(|()| Ok(call));
                     }

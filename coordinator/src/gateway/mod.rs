@@ -36,6 +36,9 @@ pub struct Call {
     pub model: String,
     pub stop: Stop,
     pub usage: Usage,
+    /// What the run was charged for it. A recording leaves it out, since a replay is free.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub microusd: Option<u64>,
     /// The blobs that hold the prompt's parts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub prompt: Vec<Digest>,
