@@ -79,7 +79,7 @@ pub enum Command {
     /// Write a run's repository, as it stands, to a new or empty folder, or a change's branch to its app
     Fetch {
         id: String,
-        #[arg(short, long, value_name = "DIR", required_unless_present_any = ["record", "transcript", "plan"])]
+        #[arg(short, long, value_name = "DIR", required_unless_present_any = ["record", "transcript", "plan", "all"])]
         output: Option<PathBuf>,
         /// Save its model replies, for --replay
         #[arg(long, value_name = "DIR")]
@@ -90,6 +90,9 @@ pub enum Command {
         /// Save its plan, to edit and build
         #[arg(long, value_name = "FILE")]
         plan: Option<PathBuf>,
+        /// Save its settings, plan and log, and each task's status, files, evidence and rounds
+        #[arg(long, value_name = "DIR")]
+        all: Option<PathBuf>,
     },
     /// Repeat the final check on an app's folder, edits and all, with no key or model
     Verify(crate::verify::Options),

@@ -142,6 +142,11 @@ impl Client {
         Tree::decode(&bytes).map_err(Fatal::unavailable)
     }
 
+    pub async fn export(&mut self, id: &str) -> Result<Tree, Fatal> {
+        let bytes = self.patiently(|mut runs| async move { joined(runs.fetch_export(named(id)).await?).await }).await?;
+        Tree::decode(&bytes).map_err(Fatal::unavailable)
+    }
+
     /// Gives `each` every entry from `from` on, exactly once, however often the connection is lost.
     pub async fn logs(
         &mut self,

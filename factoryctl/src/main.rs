@@ -45,9 +45,9 @@ fn main() -> ExitCode {
             Command::Workers => manage::workers(&shared).await,
             Command::Logs { id, follow } => manage::logs(&id, follow, &shared).await,
             Command::Cancel { id } => manage::cancel(&id, &shared).await,
-            Command::Fetch { id, output, record, transcript, plan } => {
-                manage::fetch(&id, delivery::Destination::new(output, record, transcript)?.with_plan(plan)?, &shared)
-                    .await
+            Command::Fetch { id, output, record, transcript, plan, all } => {
+                let destination = delivery::Destination::new(output, record, transcript)?;
+                manage::fetch(&id, destination.with_plan(plan)?.with_export(all)?, &shared).await
             }
             Command::Verify(options) => verify::verify(options, &shared).await,
             Command::Preview { folder, port, stack } => preview::preview(&folder, port, stack, &shared).await,

@@ -102,7 +102,7 @@ pub fn result(shared: &Shared, status: &RunStatus, written: &Destination) {
                     lines.push("No branch was made, and the app is as it was.".to_owned())
                 }
                 (Some(folder), None) => {
-                    lines.push(format!("Repository: {folder} (see .factory/report.md)"));
+                    lines.push(format!("Repository: {folder} (see .factory/report.html)"));
                     lines.extend(is_verified.then(|| format!("To try it: factoryctl preview {folder}")));
                 }
             }
@@ -114,6 +114,7 @@ pub fn result(shared: &Shared, status: &RunStatus, written: &Destination) {
             );
             lines.extend(written.record.iter().map(|folder| format!("Recording: {}", folder.display())));
             lines.extend(written.transcript.iter().map(|folder| format!("Transcript: {}", folder.display())));
+            lines.extend(written.export.iter().map(|folder| format!("Export: {}", folder.display())));
             lines.join("\n")
         },
     );

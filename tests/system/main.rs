@@ -21,6 +21,7 @@ mod pages;
 mod planning;
 mod planning_large;
 mod prds;
+mod report;
 mod review;
 mod sandbox;
 mod stacks;
