@@ -18,6 +18,7 @@ pub struct Destination {
     pub output: Option<PathBuf>,
     pub record: Option<PathBuf>,
     pub transcript: Option<PathBuf>,
+    pub export: Option<PathBuf>,
     /// A file, unlike the others.
     pub plan: Option<PathBuf>,
     /// The refs of the repository that was last delivered to `output`. While nobody has touched that
@@ -33,28 +34,27 @@ pub struct Destination {
 impl Destination {
     /// Absolute, so that a run can be resumed from another folder.
     pub fn new(output: Option<PathBuf>, record: Option<PathBuf>, transcript: Option<PathBuf>) -> Result<Self, Fatal> {
-        let absolute = |path: Option<PathBuf>| {
-            let tidied = path.map(|path| std::path::absolute(path).map(|path| path.components().collect::<PathBuf>()));
-            tidied.transpose().map_err(Fatal::bad_input)
-        };
-        let this = Self {
-            output: absolute(output)?,
-            record: absolute(record)?,
-            transcript: absolute(transcript)?,
-            ..Self::default()
-        };
-        if this.folders().any(|folder| this.folders().filter(|other| other.starts_with(folder)).count() > 1) {
-            return Err(Fatal::bad_input("the folders to write to must be apart from each other"));
-        }
-        Ok(this)
+        let (output, record, transcript) = (absolute(output)?, absolute(record)?, absolute(transcript)?);
+        Self { output, record, transcript, ..Self::default() }.if_apart()
+    }
+
+    pub fn with_export(self, folder: Option<PathBuf>) -> Result<Self, Fatal> {
+        Self { export: absolute(folder)?, ..self }.if_apart()
     }
 
     pub fn with_plan(self, file: Option<PathBuf>) -> Result<Self, Fatal> {
         Ok(Self { plan: file.map(std::path::absolute).transpose().map_err(Fatal::bad_input)?, ..self })
     }
 
+    fn if_apart(self) -> Result<Self, Fatal> {
+        if self.folders().any(|folder| self.folders().filter(|other| other.starts_with(folder)).count() > 1) {
+            return Err(Fatal::bad_input("the folders to write to must be apart from each other"));
+        }
+        Ok(self)
+    }
+
     fn folders(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.output, &self.record, &self.transcript].into_iter().flatten()
+        [&self.output, &self.record, &self.transcript, &self.export].into_iter().flatten()
     }
 
     fn holds_own_delivery(&self, folder: &PathBuf) -> bool {
@@ -109,11 +109,19 @@ impl Destination {
         if let Some(folder) = &self.transcript {
             write(folder, client.transcript(id).await?)?;
         }
+        if let Some(folder) = &self.export {
+            write(folder, client.export(id).await?)?;
+        }
         if let Some(file) = &self.plan {
             plan::save(file, &client.plan(id).await?).map_err(kept)?;
         }
         Ok(())
     }
+}
+
+fn absolute(folder: Option<PathBuf>) -> Result<Option<PathBuf>, Fatal> {
+    let tidied = folder.map(|path| std::path::absolute(path).map(|path| path.components().collect()));
+    tidied.transpose().map_err(Fatal::bad_input)
 }
 
 fn cannot_write(folder: &Path, cause: io::Error) -> Fatal {

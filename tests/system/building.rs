@@ -24,6 +24,7 @@ fn a_prd_becomes_a_verified_repository_and_a_recording_that_replays() {
     bench.factoryctl(&format!("fetch {} --transcript calls", bench.run_id())).exits(0);
     assert_has(&bench.read("calls/draft/notes-prompt-1.txt"), "# Your role: coder");
     assert_has(&bench.read("calls/draft/notes-reply-1.txt"), OWNER_FILTER);
+    crate::report::assert_is_exported(&bench, "notes", REPOSITORY);
 
     let calls = bench.model.calls().len();
     let replay = "run --prd prd.md --taste taste.md --name jotter --replay recording";
@@ -79,6 +80,9 @@ fn a_red_run_delivers_a_marked_repository_whose_failing_slice_answers_501() {
     bench.run("").exits(1).says("UNVERIFIED").says("verify/notes failed").says("shows a note to its owner only");
     assert!(bench.read("app/README.md").starts_with("> **UNVERIFIED.**"));
     assert!(bench.read("app/.factory/report.md").starts_with("# UNVERIFIED"));
+    assert_has(&bench.read("app/.factory/report.html"), "<h2>Blocked: verify&#x2f;notes</h2>");
+    let standings = crate::report::standings(&bench);
+    assert_eq!((&*standings["R1"], &*standings["R5"]), ("passed", "not_built"));
     assert_has(&bench.shell(&format!("git -C app show attempt/notes:{REPOSITORY}")).exits(0).stdout, NO_OWNER_FILTER);
     bench.factoryctl("verify app").exits(1).says("delivered this app UNVERIFIED");
 

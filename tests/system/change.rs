@@ -184,6 +184,8 @@ fn two_changes_keep_hand_edits_and_old_tests_and_call_a_model_only_for_the_slice
         .git("app", "git diff --name-only HEAD~ -- '*accounts*' docs .env private tests/acceptance/mine* ':!.factory'");
     assert_eq!((touched.as_str(), &shop.requirement("app", 1, "R3")["lines"]), ("", &json!("9")));
     assert_has(&bench.read("app/.factory/evidence/final-check.json"), "trims a title");
+    assert_has(&bench.read("app/.factory/report.html"), "A note can be &lt;deleted&gt;.");
+    assert_has(&bench.read("app/.factory/report.md"), "- For this change: There is no undo.");
 
     // On a cluster, from a clone with no history, in which the app is one folder among others.
     shop.git(".", "git init -q mono && mkdir 'mono/our apps' && cd app && git archive --prefix='our apps/notes/' HEAD | tar -x -C ../mono");

@@ -27,6 +27,7 @@ fn a_run_pauses_within_its_budget_and_carries_its_spend_into_a_higher_one() {
     assert_eq!((cost(&bench), bench.model.calls().len()), (spent, calls));
     bench.factoryctl("resume --budget 1").exits(0);
     assert!(cost(&bench) > spent && bench.model.calls().iter().all(|call| call.count == 1));
+    crate::report::assert_spending_adds_up(&bench);
 }
 
 #[test]

@@ -1,11 +1,9 @@
 //! What `factoryctl` asks of the coordinator.
 
-use factory_common::Tree;
 use factory_common::wire::runs_server::Runs;
 use factory_common::wire::{
     self, Chunk, ListRequest, LogEntry, LogsRequest, ResumeRequest, RunList, RunRef, RunState, RunStatus, RunSummary,
 };
-use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tonic::{Request, Response, Status};
 
@@ -14,7 +12,6 @@ use crate::gateway::Recording;
 use crate::inputs::Inputs;
 use crate::schedule::{Floor, Run, State};
 use crate::scheduler::Stopping;
-use crate::store::Store;
 use crate::{admission, assembly, plan_file, resumption};
 
 const CHUNK_BYTES: usize = 1 << 20;
@@ -71,6 +68,7 @@ impl Runs for Api {
     type FetchRecordingStream = Streamed<Chunk>;
     type FetchTranscriptStream = Streamed<Chunk>;
     type FetchPlanStream = Streamed<Chunk>;
+    type FetchExportStream = Streamed<Chunk>;
 
     async fn submit(&self, request: Request<wire::Submission>) -> Answered<RunSummary> {
         // Once before the work of admission, and again with it, since others are admitted meanwhile.
@@ -147,10 +145,7 @@ impl Runs for Api {
 
     async fn fetch_repository(&self, request: Request<RunRef>) -> Answered<Self::FetchRepositoryStream> {
         let (run, inputs) = self.load(request.into_inner().id).await?;
-        assembly::repository(&self.0.store.blobs(&run.record.id), &run, &inputs)
-            .await
-            .map(|bytes| chunked(&bytes))
-            .map_err(unavailable)
+        assembly::repository(&self.0.store, &run, &inputs).await.map(|bytes| chunked(&bytes)).map_err(unavailable)
     }
 
     async fn fetch_recording(&self, request: Request<RunRef>) -> Answered<Self::FetchRecordingStream> {
@@ -167,18 +162,13 @@ impl Runs for Api {
 
     async fn fetch_transcript(&self, request: Request<RunRef>) -> Answered<Self::FetchTranscriptStream> {
         let id = self.with_run(request.into_inner().id, |_, _| {}, |run| run.record.id.clone()).await?;
-        transcript(&self.0.store, &id).await.map(|files| chunked(&files.encode())).map_err(unavailable)
+        assembly::transcript(&self.0.store, &id).await.map(|files| chunked(&files.encode())).map_err(unavailable)
     }
-}
 
-async fn transcript(store: &Store, run: &str) -> anyhow::Result<Tree> {
-    let (mut files, blobs) = (Tree::default(), store.blobs(run));
-    for call in store.calls(run).await? {
-        let parts: Vec<String> = try_join_all(call.prompt.iter().map(|part| blobs.json(*part))).await?;
-        files.add(call.file_name("prompt"), parts.join("\n"))?;
-        files.add(call.file_name("reply"), &call.text)?;
+    async fn fetch_export(&self, request: Request<RunRef>) -> Answered<Self::FetchExportStream> {
+        let (run, inputs) = self.load(request.into_inner().id).await?;
+        assembly::export(&self.0.store, &run, &inputs).await.map(|files| chunked(&files.encode())).map_err(unavailable)
     }
-    Ok(files)
 }
 
 fn chunked(bytes: &[u8]) -> Response<Streamed<Chunk>> {

@@ -2,7 +2,7 @@
 //! slice that did not make it. For a change it makes one commit on top of the app's own history.
 
 mod branch;
-mod coverage;
+mod export;
 mod fast_import;
 mod history;
 mod ledger;
@@ -11,20 +11,21 @@ mod summary;
 
 use anyhow::{Context, ensure};
 use branch::Branch;
-use factory_common::Tree;
+pub use export::{export, transcript};
 use factory_common::program::printable;
 use factory_common::records::{self, FOLDER as RECORDS, source_of};
 use fast_import::FastImport;
 use history::History;
-use report::Report;
+use report::{Report, Sources};
 use summary::Summary;
 
 use crate::Services;
 use crate::attempt::Attempt;
 use crate::change::Change;
+use crate::gateway::Call;
 use crate::inputs::Inputs;
 use crate::schedule::{Kind, Outcome, Run, State};
-use crate::store::Blobs;
+use crate::store::Store;
 
 /// Gives the source tree that would be delivered, which is what the final check then runs on.
 pub async fn assemble(services: &Services, attempt: &Attempt) -> anyhow::Result<Outcome> {
@@ -39,23 +40,30 @@ pub async fn assemble(services: &Services, attempt: &Attempt) -> anyhow::Result<
 }
 
 /// The repository as the run stands, as a `git fast-import` stream.
-pub async fn repository(blobs: &Blobs, run: &Run, inputs: &Inputs) -> anyhow::Result<Vec<u8>> {
-    let (mut history, mut stream) = (History::of(blobs, run, inputs).await?, FastImport::new(run.record.updated_at));
+pub async fn repository(store: &Store, run: &Run, inputs: &Inputs) -> anyhow::Result<Vec<u8>> {
+    let (blobs, calls) = (store.blobs(&run.record.id), store.calls(&run.record.id).await?);
+    let (mut history, mut stream) = (History::of(&blobs, run, inputs).await?, FastImport::new(run.record.updated_at));
     match &inputs.change {
-        None => write_new_app(&mut stream, run, inputs, &history)?,
+        None => write_new_app(&mut stream, run, inputs, &history, &calls)?,
         Some(change) => {
-            if let Some(branch) = Branch::of(blobs, run, change, &inputs.stack).await? {
+            if let Some(branch) = Branch::of(&blobs, run, change, &inputs.stack).await? {
                 history.plan = Some(branch.plan.clone());
-                write_change(&mut stream, run, inputs, &history, change, &branch)?;
+                write_change(&mut stream, run, inputs, &history, &calls, change, &branch)?;
             }
         }
     }
     Ok(stream.finish())
 }
 
-fn write_new_app(stream: &mut FastImport, run: &Run, inputs: &Inputs, history: &History) -> anyhow::Result<()> {
+fn write_new_app(
+    stream: &mut FastImport,
+    run: &Run,
+    inputs: &Inputs,
+    history: &History,
+    calls: &[Call],
+) -> anyhow::Result<()> {
     let (head, source) = (history.head(), source_of(&history.head()));
-    let report = checked_report(run, inputs, history, &source)?;
+    let report = checked_report(&Sources { run, inputs, history, calls, source: &source, change: None })?;
     let mut last = head.clone().overlaid(&history.failed_evidence).overlaid(&history.screenshots);
     last = last.overlaid(&report.files(&head)?);
     if history.plan.is_some() {
@@ -79,12 +87,16 @@ fn write_change(
     run: &Run,
     inputs: &Inputs,
     history: &History,
+    calls: &[Call],
     change: &Change,
     branch: &Branch,
 ) -> anyhow::Result<()> {
-    let (report, slug) = (checked_report(run, inputs, history, &branch.source)?, change.slug(&branch.plan));
-    let (baseline, check) = (history.baseline.as_ref(), history.check_of(&branch.source));
-    let summary = Summary { run, change, branch, stack: &inputs.stack, baseline, check }.text(&report)?;
+    let (source, slug) = (&branch.source, change.slug(&branch.plan));
+    let (baseline, check) = (history.baseline.as_ref(), history.check_of(source));
+    let summary = Summary { run, change, branch, stack: &inputs.stack, baseline, check };
+    let effects = summary.effects();
+    let report = checked_report(&Sources { run, inputs, history, calls, source, change: Some(&effects) })?;
+    let summary = summary.text(&report)?;
     let title = printable(branch.plan.revision.as_ref().map_or("", |revision| &revision.title));
 
     let mut tree = branch.records(change)?.overlaid(&history.head().filtered(records::is_record));
@@ -102,16 +114,12 @@ fn write_change(
     Ok(())
 }
 
-fn checked_report<'a>(
-    run: &'a Run,
-    inputs: &Inputs,
-    history: &'a History,
-    source: &Tree,
-) -> anyhow::Result<Report<'a>> {
+fn checked_report<'a>(sources: &Sources<'a>) -> anyhow::Result<Report<'a>> {
+    let Sources { run, history, source, .. } = sources;
     let is_final = history.last_check.iter().any(|(step, _)| step.kind == Kind::FinalCheck);
     ensure!(
         run.record.state != State::Verified || (is_final && history.check_of(source).is_some()),
         "the assembled tree is not the one that passed the final check"
     );
-    Ok(Report::new(run, history, inputs, source))
+    Ok(Report::new(sources))
 }
