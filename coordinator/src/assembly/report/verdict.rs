@@ -44,7 +44,10 @@ impl Verdict {
                 (state, reason) => format!("The run is {}: {reason}", state.label()),
             }
         };
-        if !verified && tests_run > 0 {
+        // Their tests did not run, so a count of passes alone would flatter the app.
+        if let unbuilt @ 1.. = count(Standing::NotBuilt) {
+            notes.push(format!("{unbuilt} of {} requirements are not built.", requirements.len()));
+        } else if !verified && tests_run > 0 {
             notes.push(format!("{tests_passed} of the {tests_run} tests that were run on this tree passed."));
         }
         if verified && faked > 0 {
