@@ -11,7 +11,7 @@ use crate::bench::Running;
 use crate::cluster::Cluster;
 use crate::engine::Dockerd;
 use crate::fault::{Blow, Fault};
-use crate::log::{Log, Stage};
+use crate::log::{Entry, Log, Stage};
 use crate::model::{self, Fix};
 use crate::until;
 
@@ -54,6 +54,9 @@ pub fn survive(blows: &[Blow], spare: Option<&mut Dockerd>) -> Vec<Hit> {
     let mut trial = Trial::start(&faults, spare, Fix::Prompt);
     let struck: Vec<_> = blows.iter().filter_map(|blow| Some((blow.fault, trial.deal(blow)?))).collect();
     let log = trial.finish().require_usual();
+    // Were a goodbye said as an engine goes down, a task that keeps killing engines would never be blocked.
+    let is_goodbye = |entry: &Entry| entry.is_requeue() && entry.text.ends_with(" left");
+    assert!(!log.0.iter().any(is_goodbye), "a loss was not counted against its task: {log:#?}");
     let hit = |(fault, Struck { stage, worker, during })| {
         let resumed_after = log.resumption(&worker, &during).map(|at| at.duration_since(during.start).unsigned_abs());
         Hit { fault, stage, resumed_after }
