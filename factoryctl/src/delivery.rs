@@ -124,6 +124,10 @@ fn absolute(folder: Option<PathBuf>) -> Result<Option<PathBuf>, Fatal> {
     tidied.transpose().map_err(Fatal::bad_input)
 }
 
+pub fn unwritable(file: &Path, cause: impl std::fmt::Display) -> Fatal {
+    Fatal::BadInput(format!("cannot write {}: {cause}", file.display()))
+}
+
 fn cannot_write(folder: &Path, cause: io::Error) -> Fatal {
     Fatal::BadInput(format!("cannot write to {}: {cause}", folder.display()))
 }

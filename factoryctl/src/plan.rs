@@ -9,7 +9,7 @@ use factory_common::wire::Submission;
 use factory_coordinator::plan_file;
 
 use crate::cli::{Order, Shared};
-use crate::delivery::Destination;
+use crate::delivery::{Destination, unwritable};
 use crate::{build, manage, request, show};
 
 const USUAL_FILE: &str = "plan.md";
@@ -42,25 +42,21 @@ pub fn open(path: &Path, submission: &mut Submission) -> Result<(), Fatal> {
     })
 }
 
-fn cannot_write(file: &Path, cause: impl std::fmt::Display) -> Fatal {
-    Fatal::BadInput(format!("cannot write {}: {cause}", file.display()))
-}
-
 /// A file beside `file` that can take its name.
 pub fn stage(file: &Path) -> Result<tempfile::NamedTempFile, Fatal> {
     if file.symlink_metadata().is_ok() {
-        return Err(cannot_write(file, "it is there already, and is never replaced; name another file"));
+        return Err(unwritable(file, "it is there already, and is never replaced; name another file"));
     }
     if !file.parent().is_some_and(Path::is_dir) {
-        return Err(cannot_write(file, "its folder does not exist"));
+        return Err(unwritable(file, "its folder does not exist"));
     }
     let readable = std::os::unix::fs::PermissionsExt::from_mode(0o666);
     let staged = tempfile::Builder::new().permissions(readable).tempfile_in(file.parent().unwrap_or(file));
-    staged.map_err(|cause| cannot_write(file, cause.kind()))
+    staged.map_err(|cause| unwritable(file, cause.kind()))
 }
 
 pub fn save(file: &Path, text: &[u8]) -> Result<(), Fatal> {
     let mut staged = stage(file)?;
-    staged.write_all(text).map_err(|cause| cannot_write(file, cause))?;
-    staged.persist_noclobber(file).map(drop).map_err(|cause| cannot_write(file, cause.error))
+    staged.write_all(text).map_err(|cause| unwritable(file, cause))?;
+    staged.persist_noclobber(file).map(drop).map_err(|cause| unwritable(file, cause.error))
 }

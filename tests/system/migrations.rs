@@ -8,7 +8,7 @@ use factory_common::stack::Stack;
 use factory_common::wire::test_order::Goal;
 use factory_common::wire::{self, Evidence, MustPass, TestOrder};
 use factory_common::{Tree, WorkspacePath, upgrade};
-use factory_worker::{Engine, check_once};
+use factory_worker::{Engine, check_unless};
 use serde_json::{Value, json};
 
 use crate::bench::notes::{REPOSITORY, SERVICE};
@@ -97,7 +97,8 @@ impl Version {
 
 /// The evidence, and every failure as text.
 async fn check(job: wire::Job) -> (Evidence, String) {
-    let (evidence, failures) = check_once(&Engine::connect().await.unwrap(), job).await.unwrap();
+    let (engine, job) = (Engine::connect().await.unwrap(), Job::parse(String::new(), job).unwrap());
+    let (evidence, failures) = check_unless(&Default::default(), &engine, &job).await.unwrap();
     (evidence, failures.iter().map(|failure| format!("{}: {}\n", failure.subject, failure.detail)).collect())
 }
 

@@ -18,6 +18,6 @@ mod session;
 mod upgrade;
 
 pub use membership::{Stop, Worker};
-pub use once::{CheckError, check_once, check_unless};
+pub use once::{CheckError, check_unless};
 pub use preview::{Preview, PreviewError};
 pub use sandbox::{Engine, SandboxError};

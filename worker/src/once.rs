@@ -1,9 +1,8 @@
 //! One check with no coordinator and no model, for a command that has a tree in hand.
 
 use factory_common::job::Job;
-use factory_common::stack::StackError;
 use factory_common::verdict;
-use factory_common::wire::{self, Evidence, Failure};
+use factory_common::wire::{Evidence, Failure};
 use tokio_util::sync::CancellationToken;
 
 use crate::harness;
@@ -13,19 +12,13 @@ use crate::sandbox::{Engine, Pool, SandboxError};
 pub enum CheckError {
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
-    #[error(transparent)]
-    Stack(#[from] StackError),
     #[error("the check was interrupted")]
     Interrupted,
 }
 
 /// Checks a job's base tree in a new sandbox. No failures means green.
 /// It ends by removing every container of `engine`, so give it one that no worker is using.
-pub async fn check_once(engine: &Engine, job: wire::Job) -> Result<(Evidence, Vec<Failure>), CheckError> {
-    check_unless(&CancellationToken::new(), engine, &Job::parse(String::new(), job)?).await
-}
-
-/// The same, unless `stop` comes first. Dropping the future instead could strand a container that is starting.
+/// Cancel it with `stop`, since dropping the future could strand a container that is starting.
 pub async fn check_unless(
     stop: &CancellationToken,
     engine: &Engine,

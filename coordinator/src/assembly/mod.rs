@@ -62,7 +62,8 @@ fn write_new_app(
     history: &History,
     calls: &[Call],
 ) -> anyhow::Result<()> {
-    let (head, source) = (history.head(), source_of(&history.head()));
+    let head = history.head();
+    let source = source_of(&head);
     let report = checked_report(&Sources { run, inputs, history, calls, source: &source, change: None })?;
     let mut last = head.clone().overlaid(&history.failed_evidence).overlaid(&history.screenshots);
     last = last.overlaid(&report.files(&head)?);

@@ -17,7 +17,8 @@ impl Change {
         let (stack, slice) = (&attempt.inputs.stack, attempt.step().subject.as_str());
         let data_step = stack.data_step(plan).filter(|path| job.owns(path)).zip(self.migration(plan));
         let migration = data_step.map(|(path, migration)| {
-            let before = migration.before.iter().filter(|was| !plan.outline.stored_entities().contains(was));
+            let now = plan.outline.stored_entities();
+            let before = migration.before.iter().filter(|was| !now.contains(was));
             let guide = stack.guide("coder-migration");
             context! { path, data_step => migration.data_step, before => Vec::from_iter(before), guide }
         });

@@ -35,8 +35,9 @@ impl Change {
             return Ok(());
         };
         if step.checks_whole_app() {
-            goal.required_files = self.old.own_tests(stack);
-            job.tests.iter_mut().for_each(|order| order.files.extend(self.old.own_tests(stack)));
+            let own_tests = self.old.own_tests(stack);
+            goal.required_files = own_tests.clone();
+            job.tests.iter_mut().for_each(|order| order.files.extend_from_slice(&own_tests));
         }
         if self.migration(plan).is_some() && (data_step.is_some() || step.kind == Kind::FinalCheck) {
             let (files, tests) = (Some((&self.old.source).into()), Some(self.old.whole_check(stack)));

@@ -1,8 +1,6 @@
 //! What a revised plan means for each slice. Only a slice that it touches costs a model call.
 
-use std::collections::BTreeSet;
-
-use factory_common::plan::{Operation, Plan, Requirement, Revision, Shape, Slice};
+use factory_common::plan::{Operation, Plan, Requirement, Revision, Shape, Slice, schemas_reached};
 use serde_json::json;
 
 use crate::schedule::{Code, Impact};
@@ -54,12 +52,6 @@ pub fn unspecified<'a>(slice: &'a Slice, plan: &'a Plan) -> impl Iterator<Item =
 }
 
 fn uses_changed_schema(operation: &Operation, old: &Plan, new: &Plan) -> bool {
-    let shapes = operation.parameters().map(|(_, shape)| shape).chain(&operation.body).chain(&operation.response);
-    let (mut to_visit, mut seen): (Vec<&str>, _) = (shapes.flat_map(Shape::names).collect(), BTreeSet::new());
-    while let Some(name) = to_visit.pop() {
-        if seen.insert(name) {
-            to_visit.extend(new.outline.schemas.get(name).into_iter().flat_map(Shape::names));
-        }
-    }
-    seen.into_iter().any(|name| old.outline.schemas.get(name) != new.outline.schemas.get(name))
+    let reached = schemas_reached(&new.outline.schemas, operation.shapes().flat_map(Shape::names));
+    reached.iter().any(|(name, shape)| old.outline.schemas.get(name) != Some(shape))
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::impact;
 use crate::attempt::Attempt;
-use crate::consult::{Consultation, parse};
+use crate::consult::{Consultation, from_value, parse};
 use crate::prompts::Role;
 use crate::schedule::Outcome;
 use crate::{Services, planner};
@@ -37,7 +37,7 @@ pub async fn respecify(services: &Services, attempt: &Attempt) -> anyhow::Result
         }
         let mut whole = serde_json::json!(plan);
         written.into_iter().for_each(|(id, contract)| whole[key][&slice.name][id] = contract);
-        let amended: Plan = serde_path_to_error::deserialize(&whole).map_err(|error| vec![error.to_string()])?;
+        let amended: Plan = from_value(&whole)?;
         let problems = planner::slice_problems(&amended, slice, &inputs.stack.manifest);
         if problems.is_empty() { Ok(whole[key][&slice.name].take()) } else { Err(problems) }
     };

@@ -35,6 +35,10 @@ fn pretty(value: &Value, indent: usize) -> String {
     format!("{open}\n{inner}{}\n{outer}{close}", members.join(&format!(",\n{inner}")))
 }
 
+pub fn within(place: &str, step: &str) -> String {
+    if place.is_empty() { step.to_owned() } else { format!("{place}/{step}") }
+}
+
 /// Finds the line of each part of some valid JSON, by name and by position.
 pub struct Mapper<'a> {
     pub source: &'a str,
@@ -59,9 +63,8 @@ impl<'a> Mapper<'a> {
             if let Some(key) = key.as_ref().filter(|key| !seen.insert(key.to_string())) {
                 self.mistakes.push(Mistake { line, text: format!("{key:?} is given twice") });
             }
-            let within = |step: &str| if place.is_empty() { step.to_owned() } else { format!("{place}/{step}") };
-            let own = within(key.as_deref().unwrap_or(&index.to_string()));
-            self.lines.entry(within(&index.to_string())).or_insert(line);
+            let own = within(place, key.as_deref().unwrap_or(&index.to_string()));
+            self.lines.entry(within(place, &index.to_string())).or_insert(line);
             self.lines.insert(own.clone(), line);
             self.map(&own, member.get());
         }

@@ -84,7 +84,7 @@ pub fn blocks(source: &str) -> Vec<Block> {
     blocks
 }
 
-fn is_comment(html: &str) -> bool {
+pub fn is_comment(html: &str) -> bool {
     html.trim().strip_prefix("<!--").and_then(|rest| rest.split_once("-->")).is_some_and(|(_, after)| after.is_empty())
 }
 

@@ -16,6 +16,7 @@ use factory_common::program::{Fatal, printable};
 use factory_common::stack::{Manifest, Stack};
 use factory_common::wire::{ReviewedPlan, Submission};
 use factory_common::{Digest, Tree};
+pub(crate) use markdown::is_comment;
 use read::Reading;
 use serde::{Deserialize, Serialize};
 use serde_json::json;

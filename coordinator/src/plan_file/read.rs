@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::json::Mapper;
+use super::json::{Mapper, within};
 use super::layout::{DATA_KEYS, INTRODUCTION, NOTHING, SECTIONS, SETTINGS_KEYS, Section, TITLE};
 use super::markdown::{Block, Kind, blocks};
 use super::{Mistake, Origin, PlanFile};
@@ -221,10 +221,6 @@ impl Reading {
 /// Its members are named by the plan, so that the rest stand without one of them.
 fn is_map(key: &str) -> bool {
     ["endpoints", "pages", "schemas"].contains(&key)
-}
-
-fn within(place: &str, step: &str) -> String {
-    if place.is_empty() { step.to_owned() } else { format!("{place}/{step}") }
 }
 
 /// What follows a label and its space.

@@ -9,7 +9,7 @@ mod text;
 mod verdict;
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -18,11 +18,11 @@ use factory_common::program::{self, Fatal, printable};
 use factory_worker::{CheckError, Engine, check_unless};
 use verdict::Verdict;
 
+use crate::build::INTERRUPTED;
 use crate::checkout::{App, root_of};
 use crate::cli::Shared;
+use crate::delivery::unwritable;
 use crate::show;
-
-const INTERRUPTED: u8 = 130;
 
 #[derive(Args)]
 pub struct Options {
@@ -72,8 +72,4 @@ pub async fn verify(Options { folder, junit, refreeze, stack }: Options, shared:
 fn create(path: &Path) -> Result<File, Fatal> {
     let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
     folder.and_then(|()| File::create(path)).map_err(|cause| unwritable(path, cause))
-}
-
-fn unwritable(path: &Path, cause: io::Error) -> Fatal {
-    Fatal::BadInput(format!("cannot write {}: {cause}", path.display()))
 }

@@ -58,7 +58,7 @@ pub fn finish(folder: &Path, before: Ledger, thawed: &Ledger, verdict: &mut Verd
         program::write_whole(&path, records::to_json(&after)?)?;
         fs::set_permissions(&path, permissions)
     };
-    save().map_err(|cause| super::unwritable(&path, cause))?;
+    save().map_err(|cause| crate::delivery::unwritable(&path, cause))?;
     let dropped_tests = before.test_ids().filter(|id| !kept.contains(id)).map(|id| id.to_string()).collect();
     (verdict.refrozen, verdict.accepted) = (after.refrozen, Some(Accepted { files, dropped_tests }));
     Ok(())

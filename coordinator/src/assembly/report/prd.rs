@@ -4,6 +4,8 @@ use factory_common::plan::{Outline, line_ranges};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde::Serialize;
 
+use crate::plan_file::is_comment;
+
 /// So that the report grows with the PRD, and not with the PRD times its requirements.
 const MAX_CITERS_OF_LINE: usize = 12;
 
@@ -86,12 +88,6 @@ fn kinds(prd: &str) -> Vec<Kind> {
         Vec::from_iter(prd.lines().map(|line| if has_words(line) { Kind::Uncovered } else { Kind::Layout }));
     let ends = Vec::from_iter(prd.match_indices('\n').map(|(at, _)| at));
     let line_at = |offset: usize| ends.partition_point(|end| *end < offset);
-    let is_comment = |html: &str| {
-        html.trim()
-            .strip_prefix("<!--")
-            .and_then(|rest| rest.split_once("-->"))
-            .is_some_and(|(_, after)| after.is_empty())
-    };
     for (event, range) in Parser::new_ext(prd, Options::ENABLE_TABLES).into_offset_iter() {
         let (first, last) = (line_at(range.start), line_at(range.end.saturating_sub(1)));
         let kind = match event {
