@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Plan;
+use crate::stack::Extras;
 use crate::wire::{TestId, TestResult, Waiver};
 use crate::{Digest, Tree};
 
@@ -39,6 +40,9 @@ pub enum RecordsError {
 pub struct Ledger {
     pub format: u32,
     pub stack: String,
+    /// What is rendered beside the app, and again by each change.
+    #[serde(default)]
+    pub extras: Extras,
     /// The `prd.md` that the app was built from, which a person may have edited since.
     pub prd: Option<Digest>,
     /// How many of the lines of `prd.md` are the PRD's own. The rest are changes that were asked for in words.

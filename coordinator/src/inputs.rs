@@ -2,7 +2,7 @@
 //! prompt never changes a run that is under way.
 
 use factory_common::plan::Plan;
-use factory_common::stack::Stack;
+use factory_common::stack::{Extras, Stack};
 use factory_common::{Digest, Tree};
 use futures_util::future::OptionFuture;
 use serde::{Deserialize, Serialize};
@@ -39,13 +39,16 @@ pub struct Demand {
     pub mockups: Mockups,
     #[serde(default)]
     pub given: Given,
+    #[serde(default)]
+    pub extras: Extras,
 }
 
 impl Demand {
     /// As much as checking a plan needs.
     pub fn bare(prd: &str, is_brief: bool) -> Self {
-        let (prd, input_digest, (taste, name, mockups, given)) = (prd.to_owned(), Digest::of(""), Default::default());
-        Self { prd, is_brief, taste, name, stack_is_named: true, input_digest, mockups, given }
+        let (prd, input_digest, (taste, name, mockups, given, extras)) =
+            (prd.to_owned(), Digest::of(""), Default::default());
+        Self { prd, is_brief, taste, name, stack_is_named: true, input_digest, mockups, given, extras }
     }
 }
 

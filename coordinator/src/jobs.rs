@@ -84,7 +84,10 @@ impl Commission {
         }
         match step.kind {
             Kind::Baseline => skeleton = attempt.change()?.old.source.clone(),
-            Kind::Freeze => (skeleton, job.owned) = (stack.render(&plan)?, vec!["**".to_owned()]),
+            Kind::Freeze => {
+                skeleton = stack.render(&plan)?.overlaid(&stack.render_extras(&plan, &attempt.inputs.demand.extras)?);
+                job.owned = vec!["**".to_owned()];
+            }
             Kind::Examine => job.owned = vec![for_slice(&pack.tests.file, &instructions.test_file)],
             Kind::Draft | Kind::Verify | Kind::Repair => {
                 let (slice, layout) = placed(&plan, pack, &step.subject)?;

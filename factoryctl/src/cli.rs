@@ -174,6 +174,8 @@ pub struct Order {
     #[arg(long, value_name = "FILE")]
     pub taste: Option<PathBuf>,
     #[command(flatten)]
+    pub extras: crate::extras::Choice,
+    #[command(flatten)]
     pub means: Means,
 }
 

@@ -8,6 +8,7 @@ mod client;
 mod delivery;
 mod detach;
 mod doctor;
+mod extras;
 mod git;
 mod hosting;
 mod local;

@@ -95,6 +95,7 @@ pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
         stack: built_in,
         own_stack,
         ui: order.ui,
+        extras: order.extras.names(),
         taste: order.taste.or(settings.taste).map(|path| read_text("the taste file", &path)).transpose()?,
         openapi: order.openapi.map(|path| read_text("the OpenAPI document", &path)).transpose()?,
         ..with_means(order.means)?

@@ -12,6 +12,8 @@ use crate::{Tree, WorkspacePath};
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../stacks");
 
+/// Laid under every pack.
+const BASE: &str = "parts/base";
 /// What makes a pack itself, and so is never inherited.
 const OWN_KEYS: [&str; 2] = ["name", "with_ui"];
 
@@ -69,7 +71,7 @@ struct Composition {
 }
 
 fn compose(pack: Tree, find: Find<'_>) -> Result<Tree, StackError> {
-    let mut whole = Composition::default();
+    let mut whole = Composition { files: find(BASE)?, ..Composition::default() };
     whole.lay(pack, find)?;
     whole.files.add("stack.toml", whole.manifest.to_string())?;
     Ok(whole.files)
@@ -122,6 +124,7 @@ mod tests {
     fn each_part_is_laid_once_under_whatever_extends_it() {
         let find = |name: &str| {
             let manifest = match name {
+                BASE => return Ok(Tree::default()),
                 "base" => "extends = ['middle']\nname = 'base'\nwith_ui = 'x'\nlist = [1]\ntable = {a = 1, b = 1}",
                 _ => "extends = ['base']\nlist = [2]",
             };

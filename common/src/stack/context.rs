@@ -30,6 +30,8 @@ pub fn context(plan: &Plan, pack: &Manifest) -> Value {
         "questions": outline.questions,
         "has_api": pack.api.is_some(),
         "has_pages": pack.pages.is_some(),
+        "stack": {"name": pack.name, "summary": pack.summary},
+        "hosting": pack.hosting,
         "look": outline.look,
         "assistant": outline.assistant,
         "pages": outline.slices.iter().flat_map(|s| pages(plan, s)).collect::<Value>(),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::Hosting;
 use crate::plan::{Guard, Outline, Side};
 use crate::wire::Scope;
 
@@ -33,6 +34,8 @@ pub struct Manifest {
     pub pages: Option<Layout>,
     /// `None` if the pack cannot change what an app has stored.
     pub migrations: Option<Migrations>,
+    /// `None` if the pack does not say how its apps are put online.
+    pub hosting: Option<Hosting>,
     pub commands: Commands,
     pub checks: Vec<Check>,
     pub tests: Tests,

@@ -2,6 +2,7 @@
 
 mod compose;
 mod context;
+mod extras;
 mod manifest;
 mod migrations;
 mod paths;
@@ -12,6 +13,7 @@ use std::path::Path;
 
 pub use compose::technologies;
 pub use context::context as template_context;
+pub use extras::{Container, Database, DatabaseKind, Extra, Extras, Hosting};
 pub use manifest::{Check, Layout, Manifest, Migrations, Offer, Service};
 pub use paths::{code_globs, expand, for_slice};
 use regex::Regex;
@@ -30,6 +32,8 @@ pub enum StackError {
     UnknownPart(String),
     #[error("the stack pack is not sound: {}", .0.join("; "))]
     Unsound(Vec<String>),
+    #[error("the stack pack {pack} has no templates for {extra}, or no [hosting] table to render them from")]
+    NoExtra { pack: String, extra: Extra },
     #[error("the stack pack has no {0}")]
     Missing(String),
     #[error("the stack pack's stack.toml is not valid: {}", one_line(.0))]

@@ -3,7 +3,7 @@
 use heck::{ToKebabCase, ToLowerCamelCase, ToSnakeCase, ToUpperCamelCase};
 use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior, Value, context};
 
-use super::{Stack, StackError, paths};
+use super::{Extras, Stack, StackError, paths};
 use crate::plan::Plan;
 use crate::{Digest, Tree};
 
@@ -14,15 +14,26 @@ impl Stack {
     /// The whole app, with a stub for each slice.
     pub fn render(&self, plan: &Plan) -> Result<Tree, StackError> {
         let templates = self.files.below("templates");
-        let mut environment = template_environment();
-        for (path, source) in templates.texts() {
-            environment.add_template_owned(path.to_owned(), source.into_owned())?;
-        }
+        Ok(self.files.below("skeleton").overlaid(&self.render_each(&templates, &templates, plan)?))
+    }
+
+    /// The files of these extras. Those that the pack has nothing for give none.
+    pub fn render_extras(&self, plan: &Plan, extras: &Extras) -> Result<Tree, StackError> {
+        let own = extras.iter().map(|extra| self.files.below(&format!("extras/{extra}")));
+        let files = own.fold(Tree::default(), |all, files| all.overlaid(&files));
+        let templates = files.filtered(|path| path.ends_with(".j2"));
+        let rendered = self.render_each(&templates, &self.files.below("templates").overlaid(&templates), plan)?;
+        Ok(files.filtered(|path| !path.ends_with(".j2")).overlaid(&rendered))
+    }
+
+    /// Renders `wanted`, which may import any of `known`.
+    fn render_each(&self, wanted: &Tree, known: &Tree, plan: &Plan) -> Result<Tree, StackError> {
+        let (mut environment, known) = (template_environment(), known.clone());
+        environment.set_loader(move |name| Ok(known.text(name).map(Into::into)));
 
         let whole = Value::from_serialize(super::context::context(plan, &self.manifest));
-        let mut tree = self.files.below("skeleton");
-        for name in templates.paths().filter(|path| !path.rsplit('/').next().is_some_and(|file| file.starts_with('_')))
-        {
+        let mut tree = Tree::default();
+        for name in wanted.paths().filter(|path| !path.rsplit('/').next().is_some_and(|file| file.starts_with('_'))) {
             for (path, values) in instances(name.trim_end_matches(".j2"), &whole)? {
                 let rendered = environment.get_template(name)?.render_captured(values)?;
                 if !rendered.output().trim().is_empty() {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Offer, Stack, StackError, expand, for_slice, globs};
+use super::{Extra, Extras, Offer, Stack, StackError, expand, for_slice, globs};
 use crate::job::tools;
 use crate::plan::{Migration, Plan};
 
@@ -34,6 +34,9 @@ impl Stack {
 
         let plan = self.sample_plan();
         let app = self.render(&plan)?;
+        for path in self.render_extras(&plan, &Extra::ALL.into())?.paths() {
+            unless(app.get(path).is_none(), format!("both the app and an extra give {path}"));
+        }
         for path in manifest.rendered_tests().chain(manifest.restart_tests()).chain(manifest.upgrade_tests()) {
             unless(app.get(path).is_some(), format!("no template or skeleton file gives the test {path}"));
             unless(self.is_private(path), format!("`private` must cover the test {path}"));
@@ -54,6 +57,19 @@ impl Stack {
             unless(manifest.api.is_some(), "[migrations] needs [api]".to_owned());
         }
         if problems.is_empty() { Ok(()) } else { Err(StackError::Unsound(problems)) }
+    }
+
+    /// Fails if one of these had to be asked for, and the pack has nothing for it.
+    pub fn require(&self, extras: &Extras) -> Result<(), StackError> {
+        match extras.iter().find(|extra| !extra.is_default() && !self.has(**extra)) {
+            Some(&extra) => Err(StackError::NoExtra { pack: self.manifest.name.clone(), extra }),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether any of that extra's templates gives a file.
+    pub fn has(&self, extra: Extra) -> bool {
+        self.render_extras(&self.sample_plan(), &[extra].into()).is_ok_and(|files| files.paths().next().is_some())
     }
 
     /// A small plan that uses only what this pack has.

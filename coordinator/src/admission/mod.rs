@@ -46,6 +46,7 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
         plan,
         openapi,
         change,
+        extras,
     } = submission;
     if id.len() != 12 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Err(Fatal::bad_input("a run's id must be twelve hexadecimal digits"));
@@ -79,6 +80,11 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     let (prd, given) = planning::given(prd, document, plan, &stack.manifest)?;
     let prompts = Prompts::built_in_with(&prompts.try_into().map_err(Fatal::bad_input)?).map_err(Fatal::bad_input)?;
     let change = change.map(|change| Change::admit(change, &stack)).transpose()?;
+    let extras = match &change {
+        Some(change) => change.old.ledger.extras.clone(),
+        None => extras.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(Fatal::BadInput)?,
+    };
+    stack.require(&extras).map_err(Fatal::bad_input)?;
     let setting = change.as_ref().map(|change| change.old.prd()).or(own_taste);
     let input_digest = Digest::of(serde_json::json!([prd, setting, stack.manifest.name]).to_string());
     let input_digest = planning::digest_with(input_digest, &given);
@@ -102,7 +108,7 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     let ignored = pictures.ignored(ignored, &source, stack.manifest.pages.is_some());
     let mockups = Mockups::default();
     let mut inputs = Inputs {
-        demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest, mockups, given },
+        demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest, mockups, given, extras },
         stack,
         prompts,
         source,

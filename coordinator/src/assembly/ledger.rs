@@ -16,6 +16,7 @@ pub fn of(run: &Run, inputs: &Inputs, history: &History, source: &Tree) -> Ledge
     let mut ledger = Ledger {
         format: FORMAT,
         stack: run.record.stack.clone(),
+        extras: inputs.demand.extras.clone(),
         prd: Some(Digest::of(&inputs.demand.prd)),
         prd_lines: inputs.demand.prd.lines().count(),
         last_requirement: requirements.filter_map(Requirement::number).max().unwrap_or(0),
