@@ -14,14 +14,33 @@ use crate::client::Client;
 use crate::delivery::Destination;
 use crate::local::{self, LocalRun};
 use crate::progress::Progress;
-use crate::{detach, hosting, request, show};
+use crate::{detach, extras, hosting, request, show};
 
 /// What a shell reports for a program that Ctrl-C ended.
 pub const INTERRUPTED: u8 = 130;
 
 pub async fn run(order: Order, detach: bool, shared: &Shared) -> Result<ExitCode, Fatal> {
+    build(order, detach, shared, run_locally).await
+}
+
+pub async fn submit(order: Order, detach: bool, shared: &Shared) -> Result<ExitCode, Fatal> {
+    build(order, detach, shared, run_on_cluster).await
+}
+
+async fn build(
+    order: Order,
+    detach: bool,
+    shared: &Shared,
+    carry_out: impl AsyncFnOnce(Submission, Destination, bool, &Shared) -> Result<ExitCode, Fatal>,
+) -> Result<ExitCode, Fatal> {
+    let pack = request::own_pack(order.stack.clone())?;
     let (submission, destination) = request::prepare(order)?;
-    run_locally(submission, destination, detach, shared).await
+    let output = destination.output.clone();
+    let code = carry_out(submission, destination, detach, shared).await?;
+    if let Some(folder) = output.filter(|_| code == ExitCode::SUCCESS && !detach) {
+        extras::offer(&folder, pack, shared).await?;
+    }
+    Ok(code)
 }
 
 /// A run that only plans has no use for one.
@@ -88,11 +107,6 @@ fn fingerprint(submission: &Submission, destination: &Destination) -> Result<Dig
         serde_json::json!([Digest::of(asked), models, destination.output.as_ref().map(|path| path.to_string_lossy())])
             .to_string(),
     ))
-}
-
-pub async fn submit(order: Order, detach: bool, shared: &Shared) -> Result<ExitCode, Fatal> {
-    let (submission, destination) = request::prepare(order)?;
-    run_on_cluster(submission, destination, detach, shared).await
 }
 
 pub async fn run_on_cluster(

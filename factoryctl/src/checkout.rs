@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use factory_common::Tree;
 use factory_common::job::Job;
-use factory_common::program::Fatal;
+use factory_common::program::{self, Fatal};
 use factory_common::records::{self, Checkout, Ledger};
 use factory_common::stack::Stack;
 use factory_common::tree::Modes;
@@ -49,6 +49,16 @@ pub fn root_of(folder: &Path) -> Result<PathBuf, Fatal> {
     let whole = folder.canonicalize().map_err(|cause| refuse(&cause))?;
     let root = whole.ancestors().find(|folder| folder.join(records::LEDGER).is_file());
     root.map(Path::to_owned).ok_or_else(|| refuse(&records::RecordsError::Missing(records::LEDGER)))
+}
+
+pub fn save_ledger(root: &Path, ledger: &Ledger) -> Result<(), Fatal> {
+    let path = root.join(records::LEDGER);
+    let save = || {
+        let permissions = path.metadata()?.permissions();
+        program::write_whole(&path, records::to_json(ledger)?)?;
+        std::fs::set_permissions(&path, permissions)
+    };
+    save().map_err(|cause| crate::delivery::unwritable(&path, cause))
 }
 
 /// A pack's Dockerfile runs with a network, so one is never taken from the app's own folder.

@@ -105,6 +105,8 @@ pub enum Command {
     },
     /// Repeat the final check on an app's folder, edits and all, with no key or model
     Verify(crate::verify::Options),
+    /// Add docs, diagrams, a devcontainer or infrastructure as code to a finished app
+    Add(crate::extras::Addition),
     /// Run an app on loopback, with seed data and a demo login, until Ctrl-C
     Preview {
         #[arg(value_name = "DIR")]

@@ -54,6 +54,7 @@ fn main() -> ExitCode {
                 manage::fetch(&id, destination.with_plan(plan)?.with_export(all)?, &shared).await
             }
             Command::Verify(options) => verify::verify(options, &shared).await,
+            Command::Add(addition) => extras::add(addition, &shared).await,
             Command::Preview { folder, port, stack } => preview::preview(&folder, port, stack, &shared).await,
             Command::Doctor { prepare, stacks, models } => doctor::doctor(prepare, stacks, models, &shared).await,
             Command::Completions { shell } => {

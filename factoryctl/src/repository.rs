@@ -1,4 +1,4 @@
-//! A person's own git repository: a change reads its HEAD and adds a branch, and touches nothing else.
+//! A person's own git repository: a change reads its HEAD and adds a branch, and `add` commits its own files.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -52,9 +52,21 @@ impl Repository<'_> {
         self.ask(&["rev-parse", "--show-prefix"])
     }
 
-    /// What has changed in the folder since HEAD, as `git status` puts it.
-    pub fn uncommitted(&self) -> io::Result<String> {
-        self.ask(&["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--", "."])
+    /// What has changed at this path since HEAD, as `git status` puts it.
+    pub fn uncommitted(&self, path: &str) -> io::Result<String> {
+        self.ask(&["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--", path])
+    }
+
+    pub fn tracks(&self, path: &str) -> bool {
+        self.ask(&["ls-files", "--error-unmatch", "--", path]).is_ok()
+    }
+
+    /// Commits these files alone, as they are: whatever else is staged stays so, and no hook rewrites them.
+    pub fn commit(&self, message: &str, paths: &[&str]) -> io::Result<()> {
+        self.ask(&[&["add", "--force", "--"], paths].concat())?;
+        let settings = ["-c", "user.name=Factory", "-c", "user.email=factory@localhost"];
+        let commit = ["commit", "--quiet", "--no-verify", "--no-gpg-sign", "--message", message, "--only", "--"];
+        self.ask(&[&settings[..], &commit, paths].concat()).map(drop)
     }
 
     /// The work tree may differ from a commit even when it is clean, by `--assume-unchanged` for one.

@@ -77,6 +77,11 @@ pub fn with_means(Means { models, prompts, replay, limits, .. }: Means) -> Resul
     })
 }
 
+/// The folder of the user's own pack, if the flag or the settings name one.
+pub fn own_pack(flag: Option<String>) -> Result<Option<String>, Fatal> {
+    Ok(flag.or(Settings::read()?.stack).filter(|stack| Stack::is_folder(stack)))
+}
+
 pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
     let (settings, record) = (Settings::read()?, order.means.record.clone());
     let (own_stack, built_in) = match order.stack.or(settings.stack) {

@@ -28,7 +28,7 @@ impl Head {
         let refuse = |why: &dyn Display| Fatal::BadInput(format!("cannot change {}: {why}", folder.display()));
         let (failed, repository) = (|cause: io::Error| refuse(&cause), Repository(folder));
         crate::git::version()?;
-        let (commit, uncommitted) = (repository.head().map_err(failed)?, repository.uncommitted().map_err(failed)?);
+        let (commit, uncommitted) = (repository.head().map_err(failed)?, repository.uncommitted(".").map_err(failed)?);
         if !uncommitted.is_empty() {
             let paths =
                 Vec::from_iter(uncommitted.lines().filter_map(|line| line.get(3..)).take(MAX_UNCOMMITTED_SHOWN));

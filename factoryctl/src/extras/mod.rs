@@ -1,8 +1,13 @@
 //! What an app gets beside its code: chosen by flag, offered after a run, or added later.
 
+mod add;
+mod offer;
+
+pub use add::{Addition, add};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use factory_common::stack::Extra;
+pub use offer::offer;
 
 #[derive(Args)]
 #[command(next_help_heading = "Extras")]

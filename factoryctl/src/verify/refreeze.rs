@@ -1,17 +1,16 @@
 //! `--refreeze`: a person accepts their own edits to the tests.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::Path;
 
 use factory_common::Digest;
-use factory_common::program::{self, Fatal};
-use factory_common::records::{self, Ledger};
+use factory_common::program::Fatal;
+use factory_common::records::Ledger;
 use factory_common::wire::TestId;
 use serde::Serialize;
 
 use super::verdict::Verdict;
-use crate::checkout::App;
+use crate::checkout::{App, save_ledger};
 
 #[derive(Serialize)]
 pub struct Accepted {
@@ -52,13 +51,7 @@ pub fn finish(folder: &Path, before: Ledger, thawed: &Ledger, verdict: &mut Verd
     }
     after.refrozen.extend(files.iter().cloned());
 
-    let path = folder.join(records::LEDGER);
-    let save = || {
-        let permissions = path.metadata()?.permissions();
-        program::write_whole(&path, records::to_json(&after)?)?;
-        fs::set_permissions(&path, permissions)
-    };
-    save().map_err(|cause| crate::delivery::unwritable(&path, cause))?;
+    save_ledger(folder, &after)?;
     let dropped_tests = before.test_ids().filter(|id| !kept.contains(id)).map(|id| id.to_string()).collect();
     (verdict.refrozen, verdict.accepted) = (after.refrozen, Some(Accepted { files, dropped_tests }));
     Ok(())
