@@ -7,7 +7,18 @@ use std::time::Duration;
 use crate::credentials::TlsFiles;
 use crate::notify::Notifications;
 
+/// What a coordinator is there for, which decides what its dashboard may do.
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Cluster,
+    OneRun,
+    /// It only shows a run whose process has ended.
+    Copy,
+}
+
 pub struct Config {
+    pub purpose: Purpose,
     pub data_dir: PathBuf,
     pub listen: SocketAddr,
     /// Without one, a private server keeps its data in `data_dir`.
@@ -33,6 +44,7 @@ impl Config {
     /// For one user on this host: a free port on loopback, and a private Redis.
     pub fn private(data_dir: PathBuf) -> Self {
         Self {
+            purpose: Purpose::OneRun,
             data_dir,
             listen: (Ipv4Addr::LOCALHOST, 0).into(),
             redis_url: None,

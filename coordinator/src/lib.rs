@@ -10,6 +10,7 @@ mod change;
 mod config;
 mod consult;
 mod credentials;
+mod dashboard;
 mod excerpt;
 mod gate;
 mod gateway;
@@ -26,6 +27,7 @@ mod private_redis;
 mod prompts;
 mod resumption;
 mod review;
+mod rounds;
 mod schedule;
 mod scheduler;
 mod store;
@@ -35,13 +37,13 @@ mod workflow;
 use std::fs::{DirBuilder, File, TryLockError};
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use admission::{normalised, provider_refusal};
 use anyhow::{Context, bail};
-pub use config::Config;
+pub use config::{Config, Purpose};
 pub use credentials::{Credentials, TlsFiles};
 use factory_common::access::{Doorplate, Token};
 use factory_common::monitor;
@@ -70,6 +72,7 @@ struct Services {
     providers: Providers,
     gateway: Arc<Gateway>,
     notifier: Arc<Notifier>,
+    purpose: Purpose,
     trusts_submitters: bool,
     max_runs: usize,
     healthy: watch::Sender<bool>,
@@ -92,8 +95,15 @@ impl Coordinator {
         Self::start_with(config, providers).await.map_err(Fatal::unavailable)
     }
 
+    /// Serves a copy, made in `place`, of what a private coordinator left in `data_dir`.
+    pub async fn start_on_copy(data_dir: &Path, place: PathBuf) -> Result<Self, Fatal> {
+        let unreadable = |cause| Fatal::Unavailable(format!("cannot copy {}: {cause}", data_dir.display()));
+        private_redis::copy_data(data_dir, &place).map_err(unreadable)?;
+        Self::start(Config { purpose: Purpose::Copy, ..Config::private(place) }).await
+    }
+
     async fn start_with(config: Config, providers: Providers) -> anyhow::Result<Self> {
-        let Config { ref data_dir, listen, trusts_submitters, max_runs, .. } = config;
+        let Config { ref data_dir, listen, purpose, trusts_submitters, max_runs, .. } = config;
         let gate_test = self_test()?;
         let folder = data_dir.display();
         DirBuilder::new()
@@ -133,8 +143,17 @@ impl Coordinator {
         let (scheduler, driver) = Scheduler::load(store.clone(), notifier.clone()).await?;
         let (gateway, healthy) =
             (Gateway::new(providers.clone(), scheduler.clone(), store.clone()), watch::Sender::new(true));
-        let services =
-            Arc::new(Services { store, scheduler, providers, gateway, notifier, trusts_submitters, max_runs, healthy });
+        let services = Arc::new(Services {
+            store,
+            scheduler,
+            providers,
+            gateway,
+            notifier,
+            purpose,
+            trusts_submitters,
+            max_runs,
+            healthy,
+        });
         let server = api::serve(services.clone(), listener, &doorplate, identity)
             .context("the certificate or its key is not valid")?;
         doorplate.write(data_dir)?;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::{Args, Parser};
 use factory_common::access::{self, Token};
 use factory_common::program::{self, Fatal};
-use factory_coordinator::{Config, Coordinator, Credentials, Notifications, TlsFiles};
+use factory_coordinator::{Config, Coordinator, Credentials, Notifications, Purpose, TlsFiles};
 
 /// How long a coordinator that is stopping waits for model calls, which would be paid for again.
 const CALLS_LIMIT: Duration = Duration::from_secs(300);
@@ -89,6 +89,7 @@ fn main() -> ExitCode {
 async fn start(flags: Start) -> Result<ExitCode, Fatal> {
     let (data_dir, stop) = (flags.data_dir.map_or_else(access::default_data_dir, Ok)?, program::stop_signal()?);
     let config = Config {
+        purpose: Purpose::Cluster,
         listen: flags.listen,
         redis_url: flags.redis,
         trusts_redis: flags.trust_redis,
@@ -117,6 +118,7 @@ async fn start(flags: Start) -> Result<ExitCode, Fatal> {
     };
     println!("{token} worker join {url}");
     tracing::info!("listening at {url}; paste that line on a worker; users' token is {}/user.token", folder.display());
+    tracing::info!("the dashboard is at {url}/, and takes that token");
 
     let failure = stop.run_until_cancelled(coordinator.failure()).await;
     if failure.is_none() {

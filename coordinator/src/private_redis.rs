@@ -1,7 +1,8 @@
 //! A `redis-server` of the coordinator's own, which keeps its data in the data folder and ends with
 //! the coordinator, however that ends.
 
-use std::fs::{File, TryLockError};
+use std::fs::{DirBuilder, File, TryLockError};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -11,6 +12,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 
+/// Where the server keeps its data, unless told otherwise.
+const JOURNAL: &str = "appendonlydir";
 const START_LIMIT: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(5);
 
@@ -88,6 +91,16 @@ impl PrivateRedis {
         // Waiting closes the pipe first.
         let _ = self.supervisor.wait().await;
     }
+}
+
+/// Copies what a stopped server stored to a new folder.
+pub fn copy_data(from: &Path, to: &Path) -> std::io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(to.join(JOURNAL))?;
+    for file in std::fs::read_dir(from.join(JOURNAL))? {
+        let name = Path::new(JOURNAL).join(file?.file_name());
+        std::fs::copy(from.join(&name), to.join(&name))?;
+    }
+    Ok(())
 }
 
 fn owner_only() -> std::fs::Permissions {

@@ -14,7 +14,7 @@ use crate::client::Client;
 use crate::delivery::Destination;
 use crate::local::{self, LocalRun};
 use crate::progress::Progress;
-use crate::{detach, extras, hosting, request, show};
+use crate::{dashboard, detach, extras, hosting, request, show};
 
 /// What a shell reports for a program that Ctrl-C ended.
 pub const INTERRUPTED: u8 = 130;
@@ -210,6 +210,7 @@ pub async fn watch_remote(
 ) -> Result<ExitCode, Fatal> {
     let stop = program::stop_signal()?;
     show::opening(summary);
+    dashboard::announce(client.access(), &summary.id);
     match stop.run_until_cancelled(follow(&mut client, summary, shared)).await {
         Some(status) => conclude(&mut client, &status?, destination, shared).await,
         None => {

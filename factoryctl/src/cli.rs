@@ -67,6 +67,11 @@ pub enum Command {
     Status { id: String },
     /// Follow a run until it stops, and exit as `run` would
     Watch { id: String },
+    /// Print a link that signs in to the dashboard, and serve it for a local run that has stopped
+    Dashboard {
+        /// [default: the cluster's runs, or the newest local one]
+        id: Option<String>,
+    },
     /// Print a run's log
     Logs {
         id: String,

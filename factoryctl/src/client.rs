@@ -17,6 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(300);
 #[derive(Clone)]
 pub struct Client {
     runs: RunsClient<Connection>,
+    access: Access,
     /// Whether it has ever answered. Until then a failure more likely means a wrong address than a restart.
     has_answered: bool,
     patience: Duration,
@@ -39,7 +40,11 @@ fn is_lost(status: &Status) -> bool {
 impl Client {
     pub async fn connect(access: &Access) -> Result<Self, Fatal> {
         let runs = RunsClient::new(access.connect().await?).max_decoding_message_size(wire::MESSAGE_LIMIT);
-        Ok(Self { runs, has_answered: false, patience: PATIENCE })
+        Ok(Self { runs, access: access.clone(), has_answered: false, patience: PATIENCE })
+    }
+
+    pub fn access(&self) -> &Access {
+        &self.access
     }
 
     /// For a local run's coordinator, which never comes back at the same address.

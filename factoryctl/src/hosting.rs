@@ -14,7 +14,7 @@ use crate::build::{INTERRUPTED, conclude, follow, has_ended};
 use crate::cli::Shared;
 use crate::client::Client;
 use crate::local::{self, LocalRun};
-use crate::show;
+use crate::{dashboard, show};
 
 /// Hosts a coordinator on a run's folder and makes the first call to it.
 pub async fn open(
@@ -46,6 +46,7 @@ pub async fn work(
     let (stop, summary) = (program::stop_signal()?, run.summary.clone());
     run.save()?;
     show::opening(&summary);
+    dashboard::announce(client.access(), &summary.id);
     let worker_stop = stop.child_token();
     let access = coordinator.doorplate().access(Holder::Worker);
     let mut worker = JoinSet::new();

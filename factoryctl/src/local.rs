@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use factory_common::Digest;
+use factory_common::access::{Access, Doorplate, Holder};
 use factory_common::program::{self, Fatal};
 use factory_common::wire::{RunState, RunSummary};
 use factory_coordinator::{Config, Coordinator, Notifications};
@@ -50,6 +51,11 @@ pub fn providers() -> Result<Providers, Fatal> {
 
 pub fn is_hosted(id: &str) -> bool {
     folder(id).is_ok_and(|folder| Coordinator::is_running_in(&folder))
+}
+
+/// The way to the process that is working on a run, if one is.
+pub fn access_to_host(id: &str) -> Option<Access> {
+    Doorplate::read(&folder(id).ok()?).filter(|_| is_hosted(id)).map(|plate| plate.access(Holder::User))
 }
 
 /// Redis says that a killed run is running, since nobody was left to tell it otherwise.

@@ -5,6 +5,7 @@ mod change;
 mod checkout;
 mod cli;
 mod client;
+mod dashboard;
 mod delivery;
 mod detach;
 mod doctor;
@@ -45,6 +46,7 @@ fn main() -> ExitCode {
             Command::List => manage::list(&shared).await,
             Command::Status { id } => manage::status(&id, &shared).await,
             Command::Watch { id } => watch::watch(&id, &shared).await,
+            Command::Dashboard { id } => dashboard::dashboard(id, &shared).await,
             Command::Rm { ids } => manage::remove(&ids, &shared).await,
             Command::Workers => manage::workers(&shared).await,
             Command::Logs { id, follow } => manage::logs(&id, follow, &shared).await,

@@ -3,7 +3,7 @@
 
 use std::process::ExitCode;
 
-use factory_common::access::{self, Access, Doorplate, Holder};
+use factory_common::access::{self, Access, Holder};
 use factory_common::program::Fatal;
 use factory_common::wire::{self, LogEntry, LogKind, RunState, RunStatus};
 use factory_coordinator::Coordinator;
@@ -14,9 +14,13 @@ use crate::delivery::Destination;
 use crate::local::{self, LocalRun};
 use crate::show;
 
-/// The coordinator that the user named, or their own if it is running.
+/// Whether the user named a coordinator, or their own is running.
+pub fn has_cluster(shared: &Shared) -> Result<bool, Fatal> {
+    Ok(shared.coordinator.is_some() || Coordinator::is_running_in(&access::default_data_dir()?))
+}
+
 async fn cluster(shared: &Shared) -> Result<Option<Client>, Fatal> {
-    if shared.coordinator.is_none() && !Coordinator::is_running_in(&access::default_data_dir()?) {
+    if !has_cluster(shared)? {
         return Ok(None);
     }
     connect(shared).await.map(Some)
@@ -61,8 +65,8 @@ pub async fn with_run(
         return Ok(ExitCode::SUCCESS);
     };
     let id = run.id().to_owned();
-    if let Some(plate) = Doorplate::read(&local::folder(&id)?).filter(|_| local::is_hosted(&id))
-        && let Ok(client) = Client::connect(&plate.access(Holder::User)).await.map(Client::impatient)
+    if let Some(access) = local::access_to_host(&id)
+        && let Ok(client) = Client::connect(&access).await.map(Client::impatient)
     {
         return action(&mut Reach { client, id, dormant: false }).await.map(|()| ExitCode::SUCCESS);
     }

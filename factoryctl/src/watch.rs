@@ -11,7 +11,7 @@ use crate::delivery::Destination;
 use crate::local::{self, LocalRun};
 use crate::manage::{Reach, with_run};
 use crate::progress::Progress;
-use crate::show;
+use crate::{dashboard, show};
 
 /// How long a stopped run's host may take to deliver it and leave.
 const DELIVERY_LIMIT: Duration = Duration::from_secs(60);
@@ -25,7 +25,14 @@ pub async fn watch(id: &str, shared: &Shared) -> Result<ExitCode, Fatal> {
 
 async fn until_it_stops(id: &str, shared: &Shared) -> Result<ExitCode, Fatal> {
     let mut progress = Progress::from_entry(0, shared);
-    let follow = async |run: &mut Reach| if run.dormant { Ok(()) } else { progress.follow(&mut run.client, id).await };
+    let follow = async |run: &mut Reach| {
+        if run.dormant {
+            return Ok(());
+        }
+        let full_id = run.status().await?.run.unwrap_or_default().id;
+        dashboard::announce(run.client.access(), &full_id);
+        progress.follow(&mut run.client, id).await
+    };
     let note = match (with_run(id, shared, follow).await, LocalRun::find(id)?) {
         (followed, None) => followed.map(|_| None)?,
         // A local run's host leaves when the run stops, and may not wait for its watchers.

@@ -11,6 +11,10 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    pub fn url(&self) -> String {
+        format!("http://{}", self.start_line.split(' ').nth(3).unwrap())
+    }
+
     pub fn start(bench: &Bench, workers: usize) -> Self {
         Self::with(bench, "", workers)
     }

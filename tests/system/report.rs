@@ -45,4 +45,8 @@ pub fn assert_is_exported(bench: &Bench, slice: &str, code: &str) {
     );
     assert_has(&bench.read(&format!("all/tasks/draft/{slice}/rounds/1/prompt.txt")), "# Your role: coder");
     assert_has(&bench.read(&format!("all/tasks/draft/{slice}/rounds/1/reply.txt")), code);
+    let round = format!("all/tasks/draft/{slice}/rounds/1");
+    assert_eq!(bench.read(&format!("{round}/files/{code}")), bench.read(&format!("app/{code}")));
+    assert_has(&bench.read(&format!("{round}/changes.diff")), &format!("+++ b/{code}\n"));
+    assert_eq!(json(bench, &format!("{round}/check.json"))["evidence"]["task"], format!("draft/{slice}"));
 }

@@ -5,11 +5,16 @@ use std::process::Command;
 use crate::bench::{Bench, Gate, Running, assert_has, eventually};
 
 /// Runs a shell line on a terminal of its own, which closes when the line ends. All that it shows is in stdout.
-fn on_a_terminal(bench: &Bench, line: &str, settings: &[(&str, &str)]) -> Running {
+pub fn terminal(bench: &Bench, line: &str) -> Command {
     let (program, mut script) = (bench.command("factoryctl"), Command::new("script"));
     script.args(["-qefc", &format!("exec \"$FACTORYCTL\" {line}"), "/dev/null"]).current_dir(bench.path(""));
     script.env_clear().envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    Running::start(script.env("FACTORYCTL", program.get_program()).env("TERM", "xterm").envs(settings.iter().copied()))
+    script.env("FACTORYCTL", program.get_program()).env("TERM", "xterm");
+    script
+}
+
+pub fn on_a_terminal(bench: &Bench, line: &str, settings: &[(&str, &str)]) -> Running {
+    Running::start(terminal(bench, line).envs(settings.iter().copied()))
 }
 
 #[test]

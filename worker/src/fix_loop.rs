@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use factory_common::job::{DIAGNOSIS_ROUND, Job, tools};
 use factory_common::wire::answer::Outcome;
-use factory_common::wire::{Dispute, Failure, Headway, Observation, Question, Report, TestStatus};
+use factory_common::wire::{Dispute, Evidence, Failure, Headway, Observation, Question, Report, Snapshot, TestStatus};
 use factory_common::{Tree, archive, verdict};
 
 use crate::actions::{self, Action};
@@ -80,7 +80,7 @@ pub async fn run(job: &Job, pool: &Arc<Pool>, line: &mut Line) -> Result<Report,
 impl Loop<'_> {
     async fn work(&mut self) -> Result<Ending, SandboxError> {
         let job = self.job;
-        if !job.write_first && self.check(&job.starting_files()).await? {
+        if !job.write_first && self.check_round(&job.starting_files()).await? {
             return Ok(Ending::Green);
         }
         if job.tiers.is_empty() {
@@ -117,7 +117,7 @@ impl Loop<'_> {
                 Ok(Reply::Work { files, actions }) => {
                     let (changed, looked) = (files != self.files(), self.look(&files, &actions).await?);
                     let is_left_as_it_was = !looked && self.current.is_none();
-                    if (changed || is_left_as_it_was) && self.check(&files).await? {
+                    if (changed || is_left_as_it_was) && self.check_round(&files).await? {
                         return Ok(Ending::Green);
                     }
                     only_looked = looked && !changed;
@@ -129,6 +129,7 @@ impl Loop<'_> {
             }
             if !self.refusals.is_empty() {
                 self.line.progress(format!("round {round} applied nothing: {}", Failure::headline(&self.refusals)));
+                self.tell_snapshot(&self.files(), self.refusals.clone(), None);
             }
         }
     }
@@ -161,6 +162,25 @@ impl Loop<'_> {
     fn return_to_best(&mut self, why: String) {
         self.line.progress(why);
         (self.current, self.refusals, self.looks) = (self.best.clone(), Vec::new(), Vec::new());
+    }
+
+    /// A job that asks no model has no rounds, and its report says all there is.
+    fn tell_snapshot(&self, before: &Tree, failures: Vec<Failure>, evidence: Option<Evidence>) {
+        if !self.job.tiers.is_empty() {
+            let (before, after) = (Some(before.into()), Some((&self.files()).into()));
+            self.line.snapshot(Snapshot { round: self.headway.round, before, after, failures, evidence });
+        }
+    }
+
+    async fn check_round(&mut self, files: &Tree) -> Result<bool, SandboxError> {
+        let before = self.files();
+        let green = self.check(files).await?;
+        self.tell_snapshot(
+            &before,
+            self.failures(),
+            self.current.as_ref().map(|current| current.checked.evidence.clone()),
+        );
+        Ok(green)
     }
 
     /// Whether the files are green.

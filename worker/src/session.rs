@@ -69,6 +69,10 @@ impl Line {
         self.send(from_worker::Body::ToolUse(text));
     }
 
+    pub fn snapshot(&self, snapshot: wire::Snapshot) {
+        self.send(from_worker::Body::Snapshot(snapshot));
+    }
+
     pub async fn ask(&mut self, question: wire::Question) -> answer::Outcome {
         self.send(from_worker::Body::Question(question));
         match self.answers.recv().await {

@@ -18,12 +18,9 @@ impl Guard {
     pub fn new(tokens: [Token; 2], admits: &'static [Holder]) -> Self {
         Self { tokens, admits, version: wire::version() }
     }
-}
 
-impl Interceptor for Guard {
-    fn call(&mut self, request: Request<()>) -> Result<Request<()>, Status> {
-        let header = |name| request.metadata().get(name).and_then(|value| value.to_str().ok());
-        let offered = header("authorization").and_then(|value| value.strip_prefix("Bearer ")?.parse::<Token>().ok());
+    pub fn admit(&self, authorization: Option<&str>) -> Result<(), Status> {
+        let offered = authorization.and_then(|value| value.strip_prefix("Bearer ")?.parse::<Token>().ok());
         let is_offered =
             |own: &&Token| offered.iter().any(|token| token.secret.as_bytes().ct_eq(own.secret.as_bytes()).into());
         let Some(&Token { holder, .. }) = self.tokens.iter().find(is_offered) else {
@@ -35,6 +32,14 @@ impl Interceptor for Guard {
                 self.admits[0]
             )));
         }
+        Ok(())
+    }
+}
+
+impl Interceptor for Guard {
+    fn call(&mut self, request: Request<()>) -> Result<Request<()>, Status> {
+        let header = |name| request.metadata().get(name).and_then(|value| value.to_str().ok());
+        self.admit(header("authorization"))?;
         // A generic gRPC client has no version to send.
         match header(VERSION_HEADER).filter(|theirs| *theirs != self.version) {
             None => Ok(request),

@@ -1,4 +1,4 @@
-//! The gRPC services, each behind its own token.
+//! The gRPC services, each behind its own token, and the dashboard on the same port.
 
 mod guard;
 mod runs;
@@ -12,20 +12,21 @@ use factory_common::wire::MESSAGE_LIMIT;
 use factory_common::wire::runs_server::RunsServer;
 use factory_common::wire::work_server::WorkServer;
 use futures_util::stream::BoxStream;
-use guard::Guard;
+pub use guard::Guard;
 use tokio::net::TcpListener;
+use tonic::service::Routes;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Identity, Server, ServerTlsConfig};
 use tonic::{Response, Status};
 
-use crate::Services;
 use crate::scheduler::Stopping;
+use crate::{Services, dashboard};
 
 type Answered<T> = Result<Response<T>, Status>;
 type Streamed<T> = BoxStream<'static, Result<T, Status>>;
 
-struct Api(Arc<Services>);
+pub struct Api(pub(crate) Arc<Services>);
 
 pub fn serve(
     services: Arc<Services>,
@@ -36,16 +37,18 @@ pub fn serve(
     let guard = |admits| Guard::new([plate.user.clone(), plate.worker.clone()], admits);
     let health = health_service(services.healthy.subscribe());
     let runs = RunsServer::new(Api(services.clone())).max_decoding_message_size(MESSAGE_LIMIT);
-    let work = WorkServer::new(Api(services)).max_decoding_message_size(MESSAGE_LIMIT);
+    let work = WorkServer::new(Api(services.clone())).max_decoding_message_size(MESSAGE_LIMIT);
     let mut server =
         Server::builder().http2_keepalive_interval(Some(PING_AFTER)).http2_keepalive_timeout(Some(PING_LIMIT));
     if let Some(identity) = tls {
         server = server.tls_config(ServerTlsConfig::new().identity(identity).timeout(PING_LIMIT))?;
     }
-    Ok(server
-        .add_service(InterceptedService::new(runs, guard(&[Holder::User])))
+    let grpc = Routes::new(InterceptedService::new(runs, guard(&[Holder::User])))
         .add_service(InterceptedService::new(work, guard(&[Holder::Worker])))
-        .add_service(InterceptedService::new(health, guard(&[Holder::User, Holder::Worker])))
+        .add_service(InterceptedService::new(health, guard(&[Holder::User, Holder::Worker])));
+    Ok(server
+        .accept_http1(true)
+        .add_routes(grpc.into_axum_router().merge(dashboard::routes(services, guard(&[Holder::User]))).into())
         .serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))))
 }
 
@@ -56,6 +59,6 @@ impl From<Stopping> for Status {
     }
 }
 
-fn unavailable(cause: impl std::fmt::Display) -> Status {
+pub fn unavailable(cause: impl std::fmt::Display) -> Status {
     Status::unavailable(format!("{cause:#}"))
 }

@@ -44,7 +44,7 @@ impl Api {
         &self,
         prefix: String,
         change: impl FnOnce(&mut Floor, &str) + Send + 'static,
-        view: fn(&Run) -> R,
+        view: impl FnOnce(&Run) -> R + Send + 'static,
     ) -> Result<R, Status> {
         let event = move |floor: &mut Floor| {
             let id = full_id(floor, prefix)?;
@@ -54,8 +54,16 @@ impl Api {
         self.0.scheduler.apply(event).await?
     }
 
-    async fn load(&self, prefix: String) -> Result<(Run, Inputs), Status> {
-        let run = self.with_run(prefix, |_, _| {}, Run::clone).await?;
+    pub async fn run<R: Send + 'static>(
+        &self,
+        prefix: String,
+        view: impl FnOnce(&Run) -> R + Send + 'static,
+    ) -> Result<R, Status> {
+        self.with_run(prefix, |_, _| {}, view).await
+    }
+
+    pub async fn load(&self, prefix: String) -> Result<(Run, Inputs), Status> {
+        let run = self.run(prefix, Run::clone).await?;
         let inputs = Inputs::load(&self.0.store.blobs(&run.record.id), run.record.inputs).await.map_err(unavailable)?;
         Ok((run, inputs))
     }
@@ -99,13 +107,13 @@ impl Runs for Api {
 
     async fn logs(&self, request: Request<LogsRequest>) -> Answered<Self::LogsStream> {
         let LogsRequest { id, from, follow } = request.into_inner();
-        let id = self.with_run(id, |_, _| {}, |run| run.record.id.clone()).await?;
+        let id = self.run(id, |run| run.record.id.clone()).await?;
         let start = Some((Self(self.0.clone()), self.0.scheduler.commits(), id, from));
         let pages = stream::try_unfold(start, move |position| async move {
             let Some((api, mut commits, id, from)) = position else { return Ok::<_, Status>(None) };
             commits.mark_unchanged();
             // The state is read first, so the entries of a run that has stopped are complete.
-            let summary = api.with_run(id.clone(), |_, _| {}, Run::summary).await?;
+            let summary = api.run(id.clone(), Run::summary).await?;
             let entries = api.0.store.log(&id, from).await.map_err(unavailable)?;
             let more = follow && summary.state() == RunState::Running;
             if more && entries.is_empty() {
@@ -165,7 +173,7 @@ impl Runs for Api {
     }
 
     async fn fetch_transcript(&self, request: Request<RunRef>) -> Answered<Self::FetchTranscriptStream> {
-        let id = self.with_run(request.into_inner().id, |_, _| {}, |run| run.record.id.clone()).await?;
+        let id = self.run(request.into_inner().id, |run| run.record.id.clone()).await?;
         assembly::transcript(&self.0.store, &id).await.map(|files| chunked(&files.encode())).map_err(unavailable)
     }
 

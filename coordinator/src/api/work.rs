@@ -19,6 +19,7 @@ use super::{Answered, Api, Streamed};
 use crate::attempt::Attempt;
 use crate::gateway::NoReply;
 use crate::jobs::Commission;
+use crate::rounds::Snapshot;
 use crate::schedule::{self, Assignment, Venue};
 use crate::scheduler::Order;
 use crate::{Services, gate};
@@ -119,6 +120,10 @@ async fn oversee(
                 Some(from_worker::Body::ToolUse(text)) => {
                     let token = token.clone();
                     services.scheduler.tell(move |floor| floor.report_tool_use(&token, text));
+                }
+                Some(from_worker::Body::Snapshot(sent)) => {
+                    let (token, snapshot) = (token.clone(), Snapshot::keep(&commission.attempt.blobs, sent).await?);
+                    services.scheduler.tell(move |floor| floor.report_snapshot(&token, snapshot));
                 }
                 Some(from_worker::Body::Report(report)) => {
                     return Ok(commission.attempt.conclude(gate::judge(&commission, report).await?));

@@ -3,13 +3,13 @@
 use factory_common::Tree;
 use factory_common::records::to_json;
 use factory_common::wire::Evidence;
-use futures_util::future::try_join_all;
 use serde_json::json;
 
 use super::branch::Branch;
 use super::history::History;
 use crate::gateway::Call;
 use crate::inputs::Inputs;
+use crate::rounds::{self, Round, prompt_of};
 use crate::schedule::{Kind, Record, Run, Task};
 use crate::store::{Blobs, Store};
 
@@ -27,7 +27,7 @@ pub async fn transcript(store: &Store, run: &str) -> anyhow::Result<Tree> {
 
 pub async fn export(store: &Store, run: &Run, inputs: &Inputs) -> anyhow::Result<Tree> {
     let (id, status, mut files) = (&run.record.id, run.status(), Tree::default());
-    let blobs = store.blobs(id);
+    let (blobs, calls) = (store.blobs(id), store.calls(id).await?);
     files.add("settings.json", to_json(&settings(&run.record, inputs))?)?;
     files.add("prd.md", &inputs.demand.prd)?;
     files.add("taste.md", &inputs.demand.taste)?;
@@ -44,15 +44,28 @@ pub async fn export(store: &Store, run: &Run, inputs: &Inputs) -> anyhow::Result
     for (task, summary) in run.graph.tasks().zip(&status.tasks) {
         files.add(format!("tasks/{}/status.json", task.step), to_json(summary)?)?;
         add_outcome(&mut files, &blobs, task).await?;
+        for (number, round) in rounds::of(&blobs, task, &calls).await? {
+            add_round(&mut files, &format!("tasks/{}/rounds/{number}", task.step), round)?;
+        }
     }
-    for call in store.calls(id).await? {
-        let folder = format!("tasks/{}/rounds/{}", call.task, call.round);
-        files.add(format!("{folder}/prompt.txt"), prompt_of(&blobs, &call).await?)?;
+    Ok(files)
+}
+
+fn add_round(files: &mut Tree, folder: &str, Round { call, work }: Round) -> anyhow::Result<()> {
+    if let Some((call, prompt)) = call {
+        files.add(format!("{folder}/prompt.txt"), prompt)?;
         files.add(format!("{folder}/reply.txt"), &call.text)?;
         files
             .add(format!("{folder}/call.json"), to_json(&Call { prompt: Vec::new(), text: String::new(), ..call })?)?;
     }
-    Ok(files)
+    if let Some(work) = work {
+        files.add(format!("{folder}/changes.diff"), String::from_iter(work.diffs().into_values()))?;
+        files.add(format!("{folder}/check.json"), to_json(&work.check)?)?;
+        for (path, content) in work.after.iter() {
+            files.add(format!("{folder}/files/{path}"), content)?;
+        }
+    }
+    Ok(())
 }
 
 /// Fields are picked one by one, so that nothing is exported just because a run came to store it.
@@ -79,9 +92,4 @@ async fn add_outcome(files: &mut Tree, blobs: &Blobs, task: &Task) -> anyhow::Re
         }
     }
     Ok(())
-}
-
-async fn prompt_of(blobs: &Blobs, call: &Call) -> anyhow::Result<String> {
-    let parts: Vec<String> = try_join_all(call.prompt.iter().map(|part| blobs.json(*part))).await?;
-    Ok(parts.join("\n"))
 }

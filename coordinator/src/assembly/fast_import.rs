@@ -35,6 +35,11 @@ impl FastImport {
         self.folder = change.about.folder.bytes().map(|byte| format!("\\{byte:03o}")).collect();
         let cleared = EXHIBITS.map(|exhibits| format!("D \"{}{exhibits}\"\n", self.folder)).concat();
         self.commit(reference, message, &format!("from {}\n{cleared}", change.about.commit), tree);
+        self.main = tree.clone();
+    }
+
+    pub fn into_files(self) -> Tree {
+        self.main
     }
 
     pub fn finish(mut self) -> Vec<u8> {

@@ -12,10 +12,12 @@ mod summary;
 use anyhow::{Context, ensure};
 use branch::Branch;
 pub use export::{export, transcript};
+use factory_common::Tree;
 use factory_common::program::printable;
 use factory_common::records::{self, FOLDER as RECORDS, source_of};
 use fast_import::FastImport;
 use history::History;
+pub use report::Spending;
 use report::{Report, Sources};
 use summary::Summary;
 
@@ -41,6 +43,15 @@ pub async fn assemble(services: &Services, attempt: &Attempt) -> anyhow::Result<
 
 /// The repository as the run stands, as a `git fast-import` stream.
 pub async fn repository(store: &Store, run: &Run, inputs: &Inputs) -> anyhow::Result<Vec<u8>> {
+    Ok(commits(store, run, inputs).await?.finish())
+}
+
+/// The files of its newest commit on the main line.
+pub async fn files(store: &Store, run: &Run, inputs: &Inputs) -> anyhow::Result<Tree> {
+    Ok(commits(store, run, inputs).await?.into_files())
+}
+
+async fn commits(store: &Store, run: &Run, inputs: &Inputs) -> anyhow::Result<FastImport> {
     let (blobs, calls) = (store.blobs(&run.record.id), store.calls(&run.record.id).await?);
     let (mut history, mut stream) = (History::of(&blobs, run, inputs).await?, FastImport::new(run.record.updated_at));
     match &inputs.change {
@@ -52,7 +63,7 @@ pub async fn repository(store: &Store, run: &Run, inputs: &Inputs) -> anyhow::Re
             }
         }
     }
-    Ok(stream.finish())
+    Ok(stream)
 }
 
 fn write_new_app(

@@ -1,7 +1,7 @@
 //! Gets one reply from a role's models: the fullest prompt that fits, on the lowest tier that answers.
 //! None of what goes wrong on the way costs a task a fix round.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use factory_providers::{ErrorKind, Profile, Request};
 
@@ -81,7 +81,7 @@ impl Gateway {
                 return Ok(Err(Miss::Dead(why)));
             }
             let time_left = self.reserve(payer, most).await?;
-            let span = spans::begin(question, &model.to_string(), prompt);
+            let (span, began) = (spans::begin(question, &model.to_string(), prompt), Instant::now());
             let error =
                 match tokio::time::timeout(time_left, self.providers.complete(model, &request, || drop(lead))).await {
                     Ok(Ok(reply)) => {
@@ -94,7 +94,8 @@ impl Gateway {
                         let (task, round, role, model) =
                             (payer.task.clone(), question.round, payer.role, model.to_string());
                         let (stop, microusd, text) = (reply.stop, Some(used.microusd), reply.text);
-                        let call = Call { task, round, role, model, stop, usage, microusd, prompt: kept, text };
+                        let millis = began.elapsed().as_millis().try_into().ok();
+                        let call = Call { task, round, role, model, stop, usage, microusd, millis, prompt: kept, text };
                         spans::end(span, &call, used.microusd);
                         return self.charge(payer, most, used, Some(call.clone())).await.map(|()| Ok(call));
                     }

@@ -39,6 +39,9 @@ pub struct Call {
     /// What the run was charged for it. A recording leaves it out, since a replay is free.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub microusd: Option<u64>,
+    /// How long the model took. A recording leaves it out too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub millis: Option<u64>,
     /// The blobs that hold the prompt's parts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub prompt: Vec<Digest>,

@@ -30,7 +30,7 @@ pub struct Recording {
 
 impl Recording {
     pub fn of(record: &Record, inputs: &Inputs, mut calls: Vec<Call>) -> Self {
-        calls.iter_mut().for_each(|call| (call.prompt, call.microusd) = Default::default());
+        calls.iter_mut().for_each(|call| (call.prompt, call.microusd, call.millis) = Default::default());
         let tiers = Role::ALL
             .into_iter()
             .map(|role| (role, inputs.source.tiers(role)))

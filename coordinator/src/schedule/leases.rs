@@ -9,6 +9,7 @@ use super::pace::Course;
 use super::run::{Record, State};
 use super::task::{Outcome, Stage, Task, Venue};
 use super::{Act, Floor};
+use crate::rounds::Snapshot;
 
 /// After this many faults in one task the run pauses, since trying again is not helping.
 const MAX_FAULTS: usize = 4;
@@ -142,11 +143,18 @@ impl Floor {
     }
 
     pub fn report_headway(&mut self, attempt: &str, headway: Headway) {
-        if let Some(lease) = self.leases.get(attempt).cloned()
-            && let Some(run) = self.edit(&lease.run)
-        {
-            run.graph.course(lease.task).headway = headway;
+        self.course_of(attempt).into_iter().for_each(|course| course.headway = headway);
+    }
+
+    pub fn report_snapshot(&mut self, attempt: &str, snapshot: Snapshot) {
+        if let Some(course) = self.course_of(attempt) {
+            course.snapshots.push(snapshot);
         }
+    }
+
+    fn course_of(&mut self, attempt: &str) -> Option<&mut Course> {
+        let lease = self.leases.get(attempt)?.clone();
+        Some(self.edit(&lease.run)?.graph.course(lease.task))
     }
 
     pub(super) fn revoke_all(&mut self, run: &str) {

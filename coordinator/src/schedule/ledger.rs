@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use factory_common::wire::LogKind;
+use factory_common::wire::{LogEntry, LogKind};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -166,12 +166,9 @@ impl Floor {
         run.record.usage += call.usage;
         let what =
             if call.role == Role::Diagnostician { "diagnosis".to_owned() } else { format!("reply {}", call.round) };
-        self.log(
-            LogKind::Call,
-            &payer.run,
-            &call.task,
-            format!("{what}: {} tokens in, {} out, {}", call.usage.prompt(), call.usage.output, call.model),
-        );
+        let text = format!("{what}: {} tokens in, {} out, {}", call.usage.prompt(), call.usage.output, call.model);
+        let (task, kind) = (call.task.clone(), LogKind::Call.into());
+        self.append(&payer.run, LogEntry { task, text, kind, millis: call.millis, ..LogEntry::default() });
         self.effects.writes.push(Write::Call { run: payer.run.clone(), call });
     }
 }

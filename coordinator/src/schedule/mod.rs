@@ -198,7 +198,11 @@ impl Floor {
     }
 
     fn log(&mut self, kind: LogKind, id: &str, task: &str, text: String) {
-        let entry = LogEntry { at: format!("{:.3}", self.now), task: task.to_owned(), text, kind: kind.into() };
+        self.append(id, LogEntry { task: task.to_owned(), text, kind: kind.into(), ..LogEntry::default() });
+    }
+
+    fn append(&mut self, id: &str, entry: LogEntry) {
+        let entry = LogEntry { at: format!("{:.3}", self.now), ..entry };
         if let Some(run) = self.edit(id) {
             run.record.log_length += 1;
             self.effects.writes.push(Write::Log { run: id.to_owned(), entry });

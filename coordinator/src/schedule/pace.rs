@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::run::Run;
 use super::task::{Kind, Stage, Task};
+use crate::rounds::Snapshot;
 
 /// A task that has taken this many times as long as its like shows that they are no guide to it.
 const OVERDUE: u64 = 3;
@@ -17,9 +18,11 @@ const CLOSING: [&[Kind]; 2] = [&[Kind::Integrate, Kind::Review], &[Kind::FinalCh
 /// How a task's last attempt went, for people to watch. Nothing is decided by it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Course {
-    started_at: Option<Timestamp>,
+    pub(super) started_at: Option<Timestamp>,
     ended_at: Option<Timestamp>,
     pub headway: Headway,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub snapshots: Vec<Snapshot>,
 }
 
 impl From<Timestamp> for Course {

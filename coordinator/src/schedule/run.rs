@@ -190,6 +190,8 @@ fn task_summary(task: &Task, now: Timestamp) -> TaskSummary {
         slice: if task.is(Kind::Review) { String::new() } else { task.step.subject.clone() },
         headway: Some(if matches!(task.stage, Stage::Ready) { Default::default() } else { task.course.headway }),
         millis: task.millis(now).unwrap_or(0),
+        started_at: task.course.started_at.map(|at| format!("{at:.3}")).unwrap_or_default(),
+        wave: task.wave,
     }
 }
 

@@ -19,7 +19,7 @@ use factory_common::wire::{Blocker, Evidence, FindingSummary, ToolResult};
 use handoff::Handoff;
 use prd::Prd;
 use serde::Serialize;
-use spending::Spending;
+pub use spending::Spending;
 use verdict::Verdict;
 
 use super::history::History;
