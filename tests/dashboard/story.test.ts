@@ -99,7 +99,7 @@ test("resumed with a hint, it turns green before one's eyes and is downloaded", 
   await press("Resume");
   await expect(heading).toContainText(/^running/);
   await expect(heading).toContainText(/^verified/);
-  await expect(page.getByRole("link", { name: /^accepted final-check/ })).toBeVisible();
+  await expect(page.getByRole("link", { name: /^accepted final-check\.2/ })).toBeVisible();
   const [download] = await Promise.all([page.waitForEvent("download"), press("Download app")]);
   await download.saveAs("app.zip");
 });
