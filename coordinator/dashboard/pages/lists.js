@@ -41,6 +41,8 @@ function runRow(run) {
 /** @param {Visit} visit */
 export function runsPage(visit) {
   let wanted = "";
+  // A filter that an earlier visit left on the page is not this one's.
+  const key = Math.random();
   return follow(visit, "Runs", ({ runs, purpose }, redraw) => {
     const oninput = (/** @type {{target: HTMLInputElement}} */ { target }) => {
       wanted = target.value.toLowerCase();
@@ -52,7 +54,7 @@ export function runsPage(visit) {
     const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter the runs", oninput });
     const create = purpose === "cluster" && h("a.button.primary", { href: "#/new" }, "New run");
     return [
-      h("div.heading", { "data-key": "runs" }, h("h1", {}, "Runs"), filter, create),
+      h("div.heading", { "data-key": key }, h("h1", {}, "Runs"), filter, create),
       found.length > 0
         ? table(["Run", "State", "Tasks", ">Cost", ">Started"], found.slice(0, MAX_ROWS).map(runRow))
         : empty(

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { mark, progress, taskAddress, tone } from "../format.js";
 
-const [WIDTH, HEIGHT, ACROSS, DOWN, MARGIN] = [136, 58, 164, 68, 22];
+const [WIDTH, HEIGHT, ACROSS, DOWN, MARGIN] = [128, 56, 170, 64, 18];
 
 /** @param {Task[]} tasks Each comes after those that it needs. */
 function columnsOf(tasks) {
@@ -24,30 +24,40 @@ function columnsOf(tasks) {
 }
 
 /**
- * Each need that no other need already implies.
+ * For each task, the needs that no other need already implies.
  * @param {Task[]} tasks
  */
-function edgesOf(tasks) {
+function directNeeds(tasks) {
   const bits = new Map(tasks.map((task, index) => [task.name, 1n << BigInt(index)]));
-  /** @type {Map<string, bigint>} */
-  const before = new Map();
-  return tasks.flatMap(({ name, needs }) => {
+  /** @type {[Map<string, bigint>, Map<string, string[]>]} */
+  const [before, direct] = [new Map(), new Map()];
+  for (const { name, needs } of tasks) {
     const implied = needs.reduce((all, need) => all | (before.get(need) ?? 0n), 0n);
     before.set(
       name,
       needs.reduce((all, need) => all | (bits.get(need) ?? 0n), implied),
     );
-    return needs.filter((need) => !(implied & (bits.get(need) ?? 0n))).map((need) => ({ from: need, to: name }));
-  });
+    direct.set(
+      name,
+      needs.filter((need) => !(implied & (bits.get(need) ?? 0n))),
+    );
+  }
+  return direct;
 }
 
 /**
- * @param {{x: number, y: number}} from
- * @param {{x: number, y: number}} to
+ * @param {{x: number, y: number, row: number}} from
+ * @param {{x: number, y: number, row: number}} to
  */
 function curve(from, to) {
   const [start, top, bottom] = [from.x + WIDTH, from.y + HEIGHT / 2, to.y + HEIGHT / 2];
-  if (from.x === to.x) return `M${from.x + WIDTH / 2} ${from.y + HEIGHT}V${to.y}`;
+  if (from.x === to.x) {
+    const [side, reach] = [start - WIDTH / 4, start + Math.min(ACROSS - WIDTH, (bottom - top) / 10)];
+    const isNext = Math.abs(to.row - from.row) === 1;
+    return isNext
+      ? `M${side} ${top}V${bottom}`
+      : `M${start} ${top}C${reach} ${top} ${reach} ${bottom} ${start} ${bottom}`;
+  }
   const bend = to.x - (ACROSS - WIDTH) / 2;
   return `M${start} ${top}H${to.x - ACROSS + WIDTH}C${bend} ${top} ${bend} ${bottom} ${to.x} ${bottom}`;
 }
@@ -63,28 +73,29 @@ export function graph({ run, tasks }) {
     columns.flatMap((column, across) =>
       column.map((task, down) => {
         const y = ((down + 0.5) * height) / column.length - HEIGHT / 2;
-        return [task.name, { task, x: MARGIN + across * ACROSS, y: MARGIN + y }];
+        return [task.name, { task, row: down, x: MARGIN + across * ACROSS, y: MARGIN + y }];
       }),
     ),
   );
-  const edges = edgesOf(tasks).map((edge) => {
-    const [from, to] = [places.get(edge.from), places.get(edge.to)];
-    return from && to && h(to.task.state === "running" ? "path.live" : "path", { d: curve(from, to) });
-  });
-  const cards = [...places.values()].map(({ task, x, y }) => {
+  const direct = directNeeds(tasks);
+  const vertices = [...places.values()].map((place) => {
+    const { task, x, y } = place;
+    const sources = (direct.get(task.name) ?? []).flatMap((need) => places.get(need) ?? []);
+    const edges = sources.map((from) => h(from.x === x ? "path.within" : "path", { d: curve(from, place) }));
     const style = { left: `${x}px`, top: `${y}px`, width: `${WIDTH}px`, height: `${HEIGHT}px` };
     const title = [task.name, task.detail, task.needs.length > 0 && `Needs ${task.needs.join(", ")}`]
       .filter(Boolean)
       .join("\n");
     const [kind, subject] = task.name.split("/");
-    return h(
-      `a.node.${tone(task.state)}`,
+    const card = h(
+      "a.node",
       { href: taskAddress(run.id, task.name), title, style },
       h("b", {}, mark(task.state), kind),
       subject && h("span", {}, subject),
       h("small", {}, progress(task)),
     );
+    return h(`div.vertex.${tone(task.state)}`, {}, h("svg", { "aria-hidden": "true" }, edges), card);
   });
   const size = { width: `${width + 2 * MARGIN}px`, height: `${height + 2 * MARGIN}px` };
-  return h("div.card.wide", {}, h("div.graph", { style: size }, h("svg", { "aria-hidden": "true" }, edges), cards));
+  return h("div.card.wide", {}, h("div.graph", { style: size }, vertices));
 }

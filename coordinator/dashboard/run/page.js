@@ -66,7 +66,7 @@ export async function runPage({ signal, show }, id, view, taskName) {
         ? "The coordinator does not answer. Trying again…"
         : [
             "The process that served this page has ended. ",
-            h("code", {}, `factoryctl dashboard ${id}`),
+            h("code", {}, `factoryctl dashboard ${news?.status.run.id ?? ""}`),
             " opens the run again.",
           ];
     const tabs = Object.entries(TABS).map(([name, label]) =>

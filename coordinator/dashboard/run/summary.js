@@ -19,6 +19,9 @@ export function summary({ status, purpose }, buttons, withProblems) {
     {},
     h("div.heading", {}, h("h1", {}, h("strong", {}, verdict), " ", run.name), buttons),
     h("p", {}, grounds(status)),
+    run.state === "unverified" &&
+      status.tasks.at(-1)?.state === "accepted" &&
+      h("p", {}, "Checks that passed later leave out whatever is blocked."),
     waivers.map(({ by, subject, reason }) => h("p", {}, `Waived by ${by}: ${subject} (${reason})`)),
     canResume && h("p", {}, "To carry on: ", h("code", {}, `factoryctl resume ${run.id}`)),
     h("p.soft", {}, [run.id, run.stack, date(run.created_at), source].join(" · ")),
@@ -35,7 +38,7 @@ function grounds({ run, tasks }) {
   if (run.state === "verified") return `On a fresh install: ${tasks.at(-1)?.detail}`;
   if (run.state !== "running") return run.reason;
   const [going, waiting] = ["running", "ready"].map((state) => tasks.filter((task) => task.state === state).length);
-  return going === 0 && waiting !== 0 ? "Waiting for a worker." : `${going} running, ${waiting} waiting for a worker.`;
+  return `Tasks at work: ${going}.${waiting ? ` Waiting for a worker: ${waiting}.` : ""}`;
 }
 
 /** @param {RunStatus} status */

@@ -28,8 +28,8 @@ export function taskView({ run, tasks }, name, detail) {
   const wasChecked = rounds.some((round) => round.check?.evidence);
   return [
     head,
-    rounds.map((round, index) => roundCard(round, index === rounds.length - 1)),
-    evidence && !wasChecked && h("section.card", {}, h("h3", {}, "Checks"), checks(evidence)),
+    rounds.map((round, index) => roundCard(round, index === rounds.length - 1, task.kind === "examine")),
+    evidence && !wasChecked && h("section.card", {}, h("h3", {}, "Checks"), checks(evidence, task.kind === "examine")),
     rounds.length === 0 &&
       !evidence &&
       empty(
@@ -52,8 +52,9 @@ const titled = (/** @type {string} */ title, /** @type {Child[]} */ parts) =>
 /**
  * @param {Round} round
  * @param {boolean} isLast
+ * @param {boolean} onStubs
  */
-function roundCard({ number, call, diffs, check }, isLast) {
+function roundCard({ number, call, diffs, check }, isLast, onStubs) {
   const failures = check?.failures ?? [];
   const verdict = !check
     ? null
@@ -83,7 +84,7 @@ function roundCard({ number, call, diffs, check }, isLast) {
   const work = [
     titled("Changes", changes),
     titled("What is wrong", wrong),
-    titled("Checks", check?.evidence ? checks(check.evidence) : []),
+    titled("Checks", check?.evidence ? [checks(check.evidence, onStubs)] : []),
   ];
   // Round 0 holds two things: the first check, and the diagnosis that comes once the rounds are used up.
   const parts = number === 0 ? [work, titled("A later diagnosis", exchange ?? [])] : [exchange, work];
@@ -116,21 +117,21 @@ function diffOf(path, diff, open) {
   );
 }
 
-/** @param {Evidence} evidence */
-function checks({ tools, tests }) {
-  const passed = tests.filter((test) => test.status === "passed").length;
-  const results = tests.map((test) => h("p.test", {}, mark(test.status), test.name, " ", h("small", {}, test.file)));
-  return [
-    ...tools.map(({ name, command, exit_code, millis, log }) => {
-      const ending = exit_code === null ? "did not finish" : `exit ${exit_code}`;
-      const title = [
-        mark(exit_code === 0 ? "passed" : "failed"),
-        name,
-        " ",
-        h("small", {}, `${ending} · ${duration(millis)}`),
-      ];
-      return fold(name, title, output(`$ ${command.trim()}\n\n${log}`.trim()));
-    }),
-    tests.length > 0 && fold("each test", `${passed} of ${tests.length} tests passed`, results),
-  ];
+/**
+ * @param {Evidence} evidence
+ * @param {boolean} onStubs New tests run against stubs, where they must fail.
+ */
+function checks({ tools, tests }, onStubs) {
+  const ran = tools.map(({ name, command, exit_code, millis, log }) => {
+    const state = exit_code === 0 ? "passed" : onStubs && name === "tests" ? "expected to fail" : "failed";
+    const ending = exit_code === null ? "did not finish · " : exit_code === 0 ? "" : `exit ${exit_code} · `;
+    const title = [mark(state), name, " ", h("small", {}, ending + duration(millis))];
+    return fold(name, title, output(`$ ${command.trim()}\n\n${log}`.trim()));
+  });
+  const wanted = tests.filter((test) => test.status === (onStubs ? "failed" : "passed")).length;
+  const tally = `${wanted} of ${tests.length} tests ${onStubs ? "failed against the stubs, as they must" : "passed"}`;
+  const results = tests.map(({ status, name, file }) =>
+    h("p.test", {}, mark(onStubs ? `${status} on stubs` : status), name, " ", h("small", {}, file)),
+  );
+  return h("div.checks", {}, ran, tests.length > 0 && fold("each test", tally, results));
 }
