@@ -41,7 +41,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use admission::{normalised, provider_refusal};
+pub use admission::{normalised, provider_refusal, stack_for};
 use anyhow::{Context, bail};
 pub use config::{Config, Purpose};
 pub use credentials::{Credentials, TlsFiles};

@@ -14,33 +14,46 @@ use crate::client::Client;
 use crate::delivery::Destination;
 use crate::local::{self, LocalRun};
 use crate::progress::Progress;
-use crate::{dashboard, detach, extras, hosting, request, show};
+use crate::{dashboard, deploy, detach, extras, hosting, request, show};
 
 /// What a shell reports for a program that Ctrl-C ended.
 pub const INTERRUPTED: u8 = 130;
 
-pub async fn run(order: Order, detach: bool, shared: &Shared) -> Result<ExitCode, Fatal> {
-    build(order, detach, shared, run_locally).await
+pub async fn run(order: Order, detach: bool, deploy: bool, shared: &Shared) -> Result<ExitCode, Fatal> {
+    build(order, detach, deploy, shared, run_locally).await
 }
 
-pub async fn submit(order: Order, detach: bool, shared: &Shared) -> Result<ExitCode, Fatal> {
-    build(order, detach, shared, run_on_cluster).await
+pub async fn submit(order: Order, detach: bool, deploy: bool, shared: &Shared) -> Result<ExitCode, Fatal> {
+    build(order, detach, deploy, shared, run_on_cluster).await
 }
 
 async fn build(
     order: Order,
     detach: bool,
+    deploy: bool,
     shared: &Shared,
     carry_out: impl AsyncFnOnce(Submission, Destination, bool, &Shared) -> Result<ExitCode, Fatal>,
 ) -> Result<ExitCode, Fatal> {
     let pack = request::own_pack(order.stack.clone())?;
     let (submission, destination) = request::prepare(order)?;
     let output = destination.output.clone();
-    let code = carry_out(submission, destination, detach, shared).await?;
-    if let Some(folder) = output.filter(|_| code == ExitCode::SUCCESS && !detach) {
-        extras::offer(&folder, pack, shared).await?;
+    if deploy {
+        deploy::check_prerequisites(&submission).await?;
+        show::say("This command deploys the app once it is verified. `resume` does not: follow it with `deploy`.");
     }
-    Ok(code)
+    let code = carry_out(submission, destination, detach, shared).await?;
+    let Some(folder) = output.filter(|_| code == ExitCode::SUCCESS && !detach) else {
+        if deploy {
+            show::say("Nothing was deployed. Once the app is verified, `factoryctl deploy DIR` does that.");
+        }
+        return Ok(code);
+    };
+    if !deploy {
+        return extras::offer(&folder, pack, true, shared).await;
+    }
+    // First, since nobody may be there to answer a question.
+    let code = deploy::with_defaults(&folder, pack.clone(), shared).await?;
+    if code == ExitCode::SUCCESS { extras::offer(&folder, pack, false, shared).await } else { Ok(code) }
 }
 
 /// A run that only plans has no use for one.

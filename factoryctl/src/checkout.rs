@@ -35,6 +35,11 @@ impl App {
         Ok(Self { checkout: Checkout { source, ..checkout }, stack, modes, left_out })
     }
 
+    /// Whether it is the tree that passed Factory's final check.
+    pub fn is_as_verified(&self) -> bool {
+        self.checkout.ledger.verified == Some(self.checkout.source.digest()) && self.modes.links.is_empty()
+    }
+
     pub fn job(&self, tests: TestOrder) -> Result<Job, Fatal> {
         let job = wire::Job { stack: Some((&self.stack.files).into()), tests: Some(tests), ..Default::default() };
         let mut job = Job::parse(String::new(), job).map_err(Fatal::bad_input)?;

@@ -44,6 +44,9 @@ pub enum Command {
         /// Print the run's id and return; it goes on in the background, and `watch` follows it
         #[arg(long)]
         detach: bool,
+        /// Put the app on Fly.io once it is verified, as `deploy` does
+        #[arg(long, conflicts_with = "detach")]
+        deploy: bool,
     },
     /// Build an app on a cluster
     Submit {
@@ -52,6 +55,9 @@ pub enum Command {
         /// Print the run's id and return; `fetch` gets the result later
         #[arg(long, conflicts_with_all = ["output", "record"])]
         detach: bool,
+        /// Put the app on Fly.io once it is verified, as `deploy` does
+        #[arg(long, conflicts_with = "detach")]
+        deploy: bool,
     },
     /// Write a plan to review and edit, and build nothing; `run --plan` builds it
     #[command(
@@ -112,6 +118,8 @@ pub enum Command {
     Verify(crate::verify::Options),
     /// Add docs, diagrams, a devcontainer or infrastructure as code to a finished app
     Add(crate::extras::Addition),
+    /// Put a verified app on Fly.io, with its database, and try the live address
+    Deploy(crate::deploy::Options),
     /// Run an app on loopback, with seed data and a demo login, until Ctrl-C
     Preview {
         #[arg(value_name = "DIR")]

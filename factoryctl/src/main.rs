@@ -7,6 +7,7 @@ mod cli;
 mod client;
 mod dashboard;
 mod delivery;
+mod deploy;
 mod detach;
 mod doctor;
 mod extras;
@@ -38,8 +39,8 @@ fn main() -> ExitCode {
             local::COMMAND.get_or_init(|| line.clone());
         }
         match command {
-            Command::Run { order, detach } => build::run(order, detach, &shared).await,
-            Command::Submit { order, detach } => build::submit(order, detach, &shared).await,
+            Command::Run { order, detach, deploy } => build::run(order, detach, deploy, &shared).await,
+            Command::Submit { order, detach, deploy } => build::submit(order, detach, deploy, &shared).await,
             Command::Plan(order) => plan::plan(order, &shared).await,
             Command::Change(order) => change::change(order, &shared).await,
             Command::Resume(resumption) => build::resume(resumption, &shared).await,
@@ -57,6 +58,7 @@ fn main() -> ExitCode {
             }
             Command::Verify(options) => verify::verify(options, &shared).await,
             Command::Add(addition) => extras::add(addition, &shared).await,
+            Command::Deploy(options) => deploy::deploy(options, &shared).await,
             Command::Preview { folder, port, stack } => preview::preview(&folder, port, stack, &shared).await,
             Command::Doctor { prepare, stacks, models } => doctor::doctor(prepare, stacks, models, &shared).await,
             Command::Completions { shell } => {

@@ -10,6 +10,7 @@ mod cheating;
 mod cluster;
 mod command;
 mod dashboard;
+mod deploy;
 mod disputes;
 mod escalation;
 mod example;

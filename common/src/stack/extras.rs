@@ -61,6 +61,8 @@ pub struct Hosting {
     pub api: Option<Container>,
     /// It reaches the API at `$API_URL`.
     pub pages: Option<Container>,
+    /// The path under which the pages pass requests on to the API, such as `/api`.
+    pub api_proxy: Option<String>,
     pub database: Option<Database>,
     /// Settings of the API for which any long random value will do.
     #[serde(default)]
@@ -82,6 +84,8 @@ pub struct Database {
     pub kind: DatabaseKind,
     /// The setting that holds its URL.
     pub setting: String,
+    /// On Supabase, the role that the migrations create for the API to sign in as.
+    pub role: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -62,7 +62,7 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
              workers your Dockerfile; start it with --trust-submitters if everyone who can submit is trusted",
         ));
     }
-    let called = if is_brief { "the brief" } else { "the PRD" };
+    let called = input_name(is_brief);
     let document = openapi.as_deref().map(planning::document).transpose()?;
     let prd = if prd.is_empty() && document.is_some() { prd } else { normalised(called, &prd)? };
     if is_brief && change.is_none() && prd.trim_end().chars().count() > MAX_BRIEF_CHARS {
@@ -75,8 +75,7 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     let taste = own_taste.clone().unwrap_or_else(|| DEFAULT_TASTE.to_owned());
     let named = named_stack(stack, own_stack)?;
     let stack_is_named = named.is_some();
-    let text = if prd.is_empty() { "An API" } else { &prd };
-    let (stack, stack_reason) = stack_choice::choose(Wanted { named, ui, text, source: called, taste: &taste })?;
+    let (stack, stack_reason) = stack_choice::choose(Wanted { named, ui, text: &prd, source: called, taste: &taste })?;
     let (prd, given) = planning::given(prd, document, plan, &stack.manifest)?;
     let prompts = Prompts::built_in_with(&prompts.try_into().map_err(Fatal::bad_input)?).map_err(Fatal::bad_input)?;
     let change = change.map(|change| Change::admit(change, &stack)).transpose()?;
@@ -128,6 +127,16 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
         None => record,
         Some(change) => change.opened(record),
     })
+}
+
+/// The pack that [`admit`] would choose.
+pub fn stack_for(Submission { prd, is_brief, stack, own_stack, ui, taste, .. }: &Submission) -> Result<Stack, Fatal> {
+    let (named, taste) = (named_stack(stack.clone(), own_stack.clone())?, taste.as_deref().unwrap_or(DEFAULT_TASTE));
+    Ok(stack_choice::choose(Wanted { named, ui: *ui, text: prd, source: input_name(*is_brief), taste })?.0)
+}
+
+fn input_name(is_brief: bool) -> &'static str {
+    if is_brief { "the brief" } else { "the PRD" }
 }
 
 fn named_stack(name: Option<String>, own: Option<wire::Tree>) -> Result<Option<Stack>, Fatal> {

@@ -25,6 +25,8 @@ pub struct Wanted<'a> {
 
 /// Gives the reason too.
 pub fn choose(Wanted { named, ui, text, source, taste }: Wanted<'_>) -> Result<(Stack, String), Fatal> {
+    // An OpenAPI document may come with no PRD.
+    let text = if text.is_empty() { "An API" } else { text };
     let built_in = |name: &str| Stack::built_in(name).map_err(Fatal::bad_input);
     let (stack, reason) = match named {
         Some(stack) => (stack, "you chose it".to_owned()),

@@ -2,6 +2,7 @@
 
 use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 use std::path::Path;
+use std::process::ExitCode;
 
 use factory_common::program::{self, Fatal};
 use factory_common::stack::Extra;
@@ -11,26 +12,33 @@ use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 use super::add::{Addition, add};
 use crate::checkout::App;
 use crate::cli::Shared;
-use crate::show;
+use crate::{deploy, show};
 
 const INFRASTRUCTURE: [Extra; 2] = [Extra::Terraform, Extra::Cdk];
 
 /// `pack` is the folder of the user's own, if they named one.
-pub async fn offer(folder: &Path, pack: Option<String>, shared: &Shared) -> Result<(), Fatal> {
+pub async fn offer(folder: &Path, pack: Option<String>, may_deploy: bool, shared: &Shared) -> Result<ExitCode, Fatal> {
     if !is_attended(shared) {
-        return Ok(());
+        return Ok(ExitCode::SUCCESS);
     }
-    let Ok(App { checkout, stack, .. }) = App::open(folder, pack.clone()) else { return Ok(()) };
+    let Ok(App { checkout, stack, .. }) = App::open(folder, pack.clone()) else { return Ok(ExitCode::SUCCESS) };
     let has_infrastructure = INFRASTRUCTURE.iter().any(|extra| checkout.ledger.extras.contains(extra));
     let tools = Vec::from_iter(INFRASTRUCTURE.into_iter().filter(|extra| !has_infrastructure && stack.has(*extra)));
     if !tools.is_empty() {
         let names = Vec::from_iter(tools.iter().map(|extra| extra.name()));
-        let Some(answer) = ask("Add infrastructure as code, for AWS?", &names).await? else { return Ok(()) };
+        let Some(answer) = ask("Add infrastructure as code, for AWS?", &names).await? else {
+            return Ok(ExitCode::SUCCESS);
+        };
         if let Some(index) = answer {
-            add(Addition { folder: folder.to_owned(), extras: vec![tools[index]], stack: pack }, shared).await?;
+            add(Addition { folder: folder.to_owned(), extras: vec![tools[index]], stack: pack.clone() }, shared)
+                .await?;
         }
     }
-    Ok(())
+    let question = "Deploy it to Fly.io? That is billable; `factoryctl deploy DIR --dry-run` says what for.";
+    if may_deploy && stack.manifest.hosting.is_some() && ask(question, &["yes"]).await?.flatten().is_some() {
+        return deploy::with_defaults(folder, pack, shared).await;
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 /// A job in the background would be stopped by reading, and some CI systems give their jobs a terminal.

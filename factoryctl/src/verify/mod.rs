@@ -16,6 +16,7 @@ use std::process::ExitCode;
 use clap::Args;
 use factory_common::program::{self, Fatal, printable};
 use factory_worker::{CheckError, Engine, check_unless};
+use tokio_util::sync::CancellationToken;
 use verdict::Verdict;
 
 use crate::build::INTERRUPTED;
@@ -43,30 +44,33 @@ pub async fn verify(Options { folder, junit, refreeze, stack }: Options, shared:
     let folder = root_of(&folder)?;
     let mut app = App::open(&folder, stack)?;
     let refrozen = refreeze.then(|| refreeze::thaw(&mut app));
-    let mut job = app.job(app.checkout.whole_check(&app.stack))?;
-    job.fresh = true;
     // Now, so that a bad path costs no wait and an older report cannot pass for this one.
     let junit = junit.as_deref().map(|path| create(path).map(|file| (path, file))).transpose()?;
-    let (stop, engine) = (program::stop_signal()?, Engine::connect().await.map_err(Fatal::unavailable)?);
-
-    let prepared = stop.run_until_cancelled(engine.prepare(&app.stack, show::preparing)).await;
-    prepared.transpose().map_err(Fatal::unavailable)?;
-    show::say(&printable(&format!("Checking {} on a fresh install…", app.checkout.plan.outline.title)));
-    let (evidence, failures) = match check_unless(&stop, &engine, &job).await {
-        Err(CheckError::Interrupted) => return Ok(INTERRUPTED.into()),
-        checked => checked.map_err(Fatal::unavailable)?,
-    };
-
-    let mut verdict = Verdict::of(&app, evidence, failures)?;
+    let Some(mut verdict) = check(&app, &program::stop_signal()?).await? else { return Ok(INTERRUPTED.into()) };
     if let Some(before) = refrozen {
         refreeze::finish(&folder, before, &app.checkout.ledger, &mut verdict)?;
     }
-    show::data(shared, &verdict, || text::of(&verdict));
+    show::data(shared, &verdict, || verdict.text());
     if let Some((path, mut file)) = junit {
         let report = junit::of(&verdict, &app.checkout.ledger).map_err(Fatal::unavailable)?;
         file.write_all(report.as_bytes()).map_err(|cause| unwritable(path, cause))?;
     }
     Ok(if verdict.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The final check. `None` if it was stopped.
+pub async fn check(app: &App, stop: &CancellationToken) -> Result<Option<Verdict>, Fatal> {
+    let mut job = app.job(app.checkout.whole_check(&app.stack))?;
+    job.fresh = true;
+    let engine = Engine::connect().await.map_err(Fatal::unavailable)?;
+    let prepared = stop.run_until_cancelled(engine.prepare(&app.stack, show::preparing)).await;
+    prepared.transpose().map_err(Fatal::unavailable)?;
+    show::say(&printable(&format!("Checking {} on a fresh install…", app.checkout.plan.outline.title)));
+    let (evidence, failures) = match check_unless(stop, &engine, &job).await {
+        Err(CheckError::Interrupted) => return Ok(None),
+        checked => checked.map_err(Fatal::unavailable)?,
+    };
+    Verdict::of(app, evidence, failures).map(Some)
 }
 
 fn create(path: &Path) -> Result<File, Fatal> {

@@ -40,6 +40,10 @@ pub enum Standing {
 }
 
 impl Verdict {
+    pub fn text(&self) -> String {
+        super::text::of(self)
+    }
+
     pub fn of(app: &App, evidence: Evidence, checked: Vec<Failure>) -> Result<Self, Fatal> {
         let Checkout { ledger, plan, source, .. } = &app.checkout;
         let mut failures: Vec<Failure> = frozen_failures(&app.checkout).collect();
@@ -51,13 +55,12 @@ impl Verdict {
             let silent = edits.own_tests.iter().filter(|file| evidence.tests.iter().all(|test| test.file != **file));
             failures.extend(silent.map(|file| Failure::new("no-tests", file, "It holds no test, or did not load.")));
         }
-        let digest = source.digest();
         Ok(Self {
             passed: failures.is_empty(),
             name: plan.outline.name.clone(),
-            digest,
+            digest: source.digest(),
             tree: match ledger.verified {
-                Some(verified) if verified == digest && app.modes.links.is_empty() => Standing::AsVerified,
+                Some(_) if app.is_as_verified() => Standing::AsVerified,
                 Some(_) => Standing::Changed,
                 None => Standing::NeverVerified,
             },
