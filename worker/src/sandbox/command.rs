@@ -52,28 +52,26 @@ impl std::fmt::Display for Ended {
     }
 }
 
-/// Each one costs the engine some 40 ms, so steps that always go together make one command.
 pub struct Command {
     pub(super) user: User,
     script: String,
     args: Vec<String>,
     env: BTreeMap<String, String>,
-    pub(super) input: Vec<u8>,
+    /// Unpacked first, unless it is empty.
+    pub(super) archive: Vec<u8>,
     pub(super) limit: Duration,
+    pub(super) is_alone: bool,
 }
 
 impl Command {
     pub fn new(user: User, script: &str) -> Self {
-        let script = script.to_owned();
-        Self { user, script, args: Vec::new(), env: BTreeMap::new(), input: Vec::new(), limit: DEFAULT_LIMIT }
+        let (script, (args, env, archive)) = (script.to_owned(), Default::default());
+        Self { user, script, args, env, archive, limit: DEFAULT_LIMIT, is_alone: false }
     }
 
     /// Unpacks a tree into its user's folder first. The engine's own upload refuses a read-only root.
     pub fn after_unpacking(self, tree: &Tree) -> std::io::Result<Self> {
-        let input = archive::pack(tree)?;
-        // Counting the bytes saves depending on a half-closed connection for the end of input.
-        let unpack = format!("head -c {} | tar -x -m --no-same-owner || exit {NOT_UNPACKED}", input.len());
-        Ok(Self { script: format!("{unpack}\nexec </dev/null\n{}", self.script), input, ..self })
+        Ok(Self { archive: archive::pack(tree)?, ..self })
     }
 
     /// Arguments reach the script as `"$@"`, never as part of its text.
@@ -96,14 +94,38 @@ impl Command {
         Self { limit, ..self }
     }
 
-    pub(super) fn into_exec(self, has_input: bool) -> ExecConfig {
-        let home = self.user.home();
-        let Self { user, script, args, env, .. } = self.env("HOME", home).env("TMPDIR", home).env("NO_COLOR", 1);
+    /// Keeps its lines in order, and keeps whatever it leaves running away from the data that later commands give.
+    pub(super) fn all_on_stderr(self) -> Self {
+        Self { script: format!("exec >&2; {}", self.script), ..self }
+    }
+
+    /// Kills every other process of its user first, the harness's own shells among them.
+    pub(super) fn alone(self) -> Self {
+        Self { is_alone: true, ..self }
+    }
+
+    /// Whether a shell runs it and stays. None stays beside the app, which could meddle with it.
+    pub(super) fn keeps_shell(&self) -> bool {
+        self.user != User::App || self.is_alone || !self.archive.is_empty()
+    }
+
+    /// Each as `NAME=value`.
+    pub(super) fn settings(&self) -> Vec<String> {
+        let fixed = [("HOME", self.user.home()), ("TMPDIR", self.user.home()), ("NO_COLOR", "1")];
+        let all: BTreeMap<_, _> = self.env.iter().map(|(name, value)| (&**name, &**value)).chain(fixed).collect();
+        all.iter().map(|(name, value)| format!("{name}={value}")).collect()
+    }
+
+    pub(super) fn words(&self) -> Vec<String> {
+        ["sh", "-c", &self.script, "sh"].map(str::to_owned).into_iter().chain(self.args.clone()).collect()
+    }
+
+    pub(super) fn as_exec(&self, has_input: bool) -> ExecConfig {
         ExecConfig {
-            cmd: Some([vec!["sh".to_owned(), "-c".to_owned(), script, "sh".to_owned()], args].concat()),
-            env: Some(env.iter().map(|(name, value)| format!("{name}={value}")).collect()),
-            user: Some(user.ids()),
-            working_dir: Some(user.folder().to_owned()),
+            cmd: Some(self.words()),
+            env: Some(self.settings()),
+            user: Some(self.user.ids()),
+            working_dir: Some(self.user.folder().to_owned()),
             attach_stdin: Some(has_input),
             attach_stdout: Some(true),
             attach_stderr: Some(true),

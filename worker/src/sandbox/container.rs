@@ -1,22 +1,18 @@
 //! One hardened container, which cannot outlive the process that started it.
 
-use std::pin::Pin;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use bollard::Docker;
-use bollard::container::{AttachContainerResults, LogOutput};
-use bollard::exec::StartExecResults;
+use bollard::container::AttachContainerResults;
 use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig};
 use bollard::query_parameters::{AttachContainerOptions, StatsOptions};
 use factory_common::locked;
 use futures_util::StreamExt;
-use futures_util::stream::BoxStream;
-use tokio::io::{AsyncWrite, AsyncWriteExt};
-use tokio::net::TcpStream;
 use tokio::time::Instant;
 
-use super::command::MAX_OUTPUT_BYTES;
+use super::process::{Output, Process};
+use super::shell::{self, Shell};
 use super::{Command, Ended, Engine, SandboxError, User};
 
 const MAX_PROCESSES: i64 = 1024;
@@ -24,9 +20,6 @@ const MAX_PROCESSES: i64 = 1024;
 const DYING_TIME: Duration = Duration::from_secs(1);
 /// From here up, a status says that a command could not be started or was ended by a signal.
 const NOT_ITS_OWN_STATUS: i64 = 126;
-
-type Output = BoxStream<'static, Result<LogOutput, bollard::errors::Error>>;
-type Input = Pin<Box<dyn AsyncWrite + Send>>;
 
 pub struct Spec<'a> {
     pub image: &'a str,
@@ -40,6 +33,8 @@ pub struct Container {
     docker: Docker,
     id: String,
     memory_mb: u32,
+    /// Those that are waiting for a command.
+    shells: Mutex<Vec<Shell>>,
     /// Until then, the engine may wrongly say that it is running.
     in_doubt_until: Mutex<Instant>,
     /// The container's main process reads this connection. When it closes, on drop or on `kill -9`,
@@ -62,6 +57,7 @@ impl Container {
                 docker,
                 id,
                 memory_mb: spec.memory_mb,
+                shells: Mutex::default(),
                 in_doubt_until: Mutex::new(Instant::now()),
                 _lifeline: Mutex::new(lifeline),
             }),
@@ -93,64 +89,42 @@ impl Container {
         })
     }
 
-    async fn attach(&self, command: Command, has_input: bool) -> Result<(String, Output, Input), SandboxError> {
-        let exec = self.docker.create_exec(&self.id, command.into_exec(has_input)).await?.id;
-        match self.docker.start_exec(&exec, None).await? {
-            StartExecResults::Attached { output, input } => Ok((exec, output, input)),
-            StartExecResults::Detached => Err(SandboxError::Broken("attaching to a command".to_owned())),
-        }
+    pub async fn spawn(&self, command: &Command, has_input: bool) -> Result<Process, SandboxError> {
+        Process::start(&self.docker, &self.id, command.as_exec(has_input)).await
     }
 
-    /// Runs a command with a connection as its stdin and stdout.
-    pub async fn pipe(&self, command: Command, mut connection: TcpStream) -> Result<(), SandboxError> {
-        connection.set_nodelay(true)?;
-        let ((_, mut pieces, mut stdin), (mut incoming, mut outgoing)) =
-            (self.attach(command, true).await?, connection.split());
-        let answer = async {
-            while let Some(piece) = pieces.next().await.transpose()? {
-                if let LogOutput::StdOut { message } = piece {
-                    outgoing.write_all(&message).await?;
-                }
-            }
-            Ok(())
-        };
-        tokio::select! {
-            answered = answer => answered,
-            sent = tokio::io::copy(&mut incoming, &mut stdin) => Ok(sent.map(drop)?),
+    pub async fn exec(&self, command: Command, output: impl Output) -> Result<Ended, SandboxError> {
+        let ended = tokio::time::timeout(command.limit, self.run(&command, output)).await;
+        let ended = ended.unwrap_or(Ok(Ended::TimedOut(command.limit)))?;
+        if matches!(ended, Ended::Exited(NOT_ITS_OWN_STATUS..)) {
+            *locked(&self.in_doubt_until) = Instant::now() + DYING_TIME;
         }
+        Ok(ended)
     }
 
-    /// `output` gets each piece of output, and whether it came from stdout.
-    pub async fn exec(&self, mut command: Command, mut output: impl FnMut(bool, &[u8])) -> Result<Ended, SandboxError> {
-        let (limit, input) = (command.limit, std::mem::take(&mut command.input));
-        let run = async {
-            let (exec, mut pieces, mut stdin) = self.attach(command, !input.is_empty()).await?;
-            stdin.write_all(&input).await?;
-            stdin.flush().await?;
-            let mut written = 0;
-            while let Some(piece) = pieces.next().await.transpose()? {
-                written += piece.as_ref().len();
-                if written > MAX_OUTPUT_BYTES {
-                    return Ok(Ended::Flooded);
-                }
-                output(matches!(piece, LogOutput::StdOut { .. }), piece.as_ref());
-            }
-            // The stream can close a moment before the engine has the exit status.
-            loop {
-                let state = self.docker.inspect_exec(&exec).await?;
-                match (state.running, state.exit_code) {
-                    (Some(true), _) => tokio::time::sleep(Duration::from_millis(5)).await,
-                    (_, Some(code)) => {
-                        if code >= NOT_ITS_OWN_STATUS {
-                            *locked(&self.in_doubt_until) = Instant::now() + DYING_TIME;
-                        }
-                        return Ok(Ended::Exited(code));
-                    }
-                    (_, None) => return Err(SandboxError::Broken("waiting for an exit status".to_owned())),
-                }
-            }
+    async fn run(&self, command: &Command, output: impl Output) -> Result<Ended, SandboxError> {
+        let (waiting, keeps_shell) = (locked(&self.shells).pop(), command.keeps_shell());
+        let shell = match waiting.filter(|_| !command.is_alone) {
+            Some(shell) if !keeps_shell => return shell.give_way(command, output).await,
+            None if !keeps_shell => return self.spawn(command, false).await?.finish(output).await,
+            Some(shell) => shell,
+            None => match self.new_shell(command).await? {
+                Ok(shell) => shell,
+                Err(ended) => return Ok(ended),
+            },
         };
-        tokio::time::timeout(limit, run).await.unwrap_or(Ok(Ended::TimedOut(limit)))
+        let (ended, shell) = shell.run(command, output).await?;
+        locked(&self.shells).extend(shell);
+        Ok(ended)
+    }
+
+    async fn new_shell(&self, first: &Command) -> Result<Result<Shell, Ended>, SandboxError> {
+        let mut script = shell::SCRIPT.to_owned();
+        if first.is_alone {
+            locked(&self.shells).clear();
+            script.insert_str(0, "kill -9 -1 2>/dev/null\n");
+        }
+        Shell::greet(self.spawn(&Command::new(first.user, &script), true).await?).await
     }
 }
 

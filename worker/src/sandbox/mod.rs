@@ -9,7 +9,9 @@ mod images;
 mod log;
 mod modes;
 mod pool;
+mod process;
 mod registry;
+mod shell;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -100,8 +102,8 @@ impl Sandbox {
     }
 
     pub async fn run(&self, command: Command, log: Log) -> Result<Ended, SandboxError> {
-        let unpacks = !command.input.is_empty();
-        match self.exec(command, |_, bytes| log.push(bytes)).await? {
+        let unpacks = !command.archive.is_empty();
+        match self.exec(command.all_on_stderr(), |_: bool, bytes: &[u8]| log.push(bytes)).await? {
             Ended::Exited(NOT_UNPACKED) if unpacks => {
                 Err(SandboxError::Broken(format!("copying files in: {}", log.text())))
             }
@@ -109,7 +111,7 @@ impl Sandbox {
         }
     }
 
-    async fn exec(&self, command: Command, output: impl FnMut(bool, &[u8])) -> Result<Ended, SandboxError> {
+    async fn exec(&self, command: Command, output: impl process::Output) -> Result<Ended, SandboxError> {
         self.0.app_is_used.fetch_or(command.user == User::App, Ordering::Relaxed);
         let container = if command.user == User::App { &self.0.app } else { &self.0.checker };
         let ended = container.exec(command.envs(&self.0.env), output).await;
@@ -193,7 +195,7 @@ impl Sandbox {
         let script = format!(
             "exec bash -c 'exec 3<>/dev/tcp/127.0.0.1/{port}; cat <&0 >&3 & cat <&3 & wait -n; kill $(jobs -p)'"
         );
-        self.0.checker.pipe(Command::new(User::Checker, &script), connection).await
+        self.0.checker.spawn(&Command::new(User::Checker, &script), true).await?.join(connection).await
     }
 
     /// Some of the checker's text files; each is empty if it is not there.
@@ -212,8 +214,8 @@ impl Sandbox {
         }
         let clear = |user: User, rest: &str| {
             let (folder, home) = (user.folder(), user.home());
-            let script = format!("kill -9 -1 2>/dev/null; find {folder} {home} -mindepth 1 -delete || exit\n{rest}");
-            self.plumbing("wiping", Command::new(user, &script))
+            let script = format!("find {folder} {home} -mindepth 1 -delete || exit\n{rest}");
+            self.plumbing("wiping", Command::new(user, &script).alone())
         };
         // The app goes first, or it could write to a database that had been emptied.
         if self.0.app_is_used.load(Ordering::Relaxed) {
