@@ -8,6 +8,7 @@ pub mod kept_lines;
 pub mod monitor;
 pub mod plan;
 pub mod program;
+pub mod recent;
 pub mod records;
 pub mod stack;
 pub mod telemetry;

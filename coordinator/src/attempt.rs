@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use factory_common::Tree;
 use factory_common::plan::{Amendment, Plan, Side, Slice};
+use factory_common::recent::Recent;
 use factory_common::telemetry::Span;
 use indexmap::IndexMap;
 
@@ -14,6 +15,8 @@ use crate::inputs::Inputs;
 use crate::prompts::{Prompt, Role};
 use crate::schedule::{Assignment, Instructions, Kind, Outcome, Payer, Step};
 use crate::store::{Blobs, Store};
+
+static LOADED: Recent<Inputs> = Recent::empty();
 
 pub struct Attempt {
     pub assignment: Assignment,
@@ -26,7 +29,11 @@ impl Attempt {
     pub async fn load(store: &Store, assignment: Assignment) -> anyhow::Result<Self> {
         let (blobs, span) = (store.blobs(&assignment.run.id), Span::under(&assignment.run.span, &assignment.task.step));
         span.set("factory.run", assignment.run.id.clone()).set("factory.task", assignment.task.name());
-        Ok(Self { inputs: Arc::new(Inputs::load(&blobs, assignment.run.inputs).await?), assignment, blobs, span })
+        let inputs = match LOADED.get(assignment.run.inputs) {
+            Some(known) => known,
+            None => LOADED.keep(assignment.run.inputs, Inputs::load(&blobs, assignment.run.inputs).await?),
+        };
+        Ok(Self { inputs, assignment, blobs, span })
     }
 
     /// Notes on the attempt's span how it ended. One that was lost has no outcome there.

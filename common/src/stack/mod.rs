@@ -10,6 +10,7 @@ mod render;
 mod validate;
 
 use std::path::Path;
+use std::sync::Arc;
 
 pub use compose::technologies;
 pub use context::context as template_context;
@@ -19,8 +20,9 @@ pub use paths::{code_globs, expand, for_slice};
 use regex::Regex;
 pub use render::template_environment;
 
-use crate::Tree;
+use crate::recent::Recent;
 use crate::tree::TreeError;
+use crate::{Digest, Tree};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StackError {
@@ -59,18 +61,28 @@ fn one_line(error: &toml::de::Error) -> String {
 pub struct Stack {
     pub manifest: Manifest,
     pub files: Tree,
-    forbidden: Vec<Regex>,
+    forbidden: Arc<[Regex]>,
     private: globset::GlobSet,
     append_only: globset::GlobSet,
 }
 
 impl Stack {
     pub fn new(files: Tree) -> Result<Self, StackError> {
-        let manifest = manifest_of(&files)?;
+        // Every job brings its pack, and compiling the patterns costs more than all else that it takes to read one.
+        static COMPILED: Recent<Stack> = Recent::empty();
+        let source = Digest::of(&*manifest_text(&files)?);
+        let compiled = match COMPILED.get(source) {
+            Some(known) => known,
+            None => COMPILED.keep(source, Self::without_files(manifest_of(&files)?)?),
+        };
+        Ok(Self { files, ..Self::clone(&compiled) })
+    }
+
+    fn without_files(manifest: Manifest) -> Result<Self, StackError> {
         let forbidden = manifest.forbidden.iter().map(|rule| Regex::new(&rule.pattern)).collect::<Result<_, _>>()?;
         let private = globs(&manifest.private)?;
         let append_only = globs(manifest.migrations.as_ref().map_or(&[], |migrations| &migrations.append_only))?;
-        Ok(Self { manifest, files, forbidden, private, append_only })
+        Ok(Self { manifest, files: Tree::default(), forbidden, private, append_only })
     }
 
     pub fn built_in(name: &str) -> Result<Self, StackError> {

@@ -28,7 +28,7 @@ impl Stack {
             self.is_private(&test_file),
             "`private` must cover tests.file, or an app could read its tests".to_owned(),
         );
-        for (rule, pattern) in manifest.forbidden.iter().zip(&self.forbidden) {
+        for (rule, pattern) in manifest.forbidden.iter().zip(&*self.forbidden) {
             unless(pattern.is_match(&rule.example), format!("the pattern for `{}` lets it through", rule.example));
         }
 
