@@ -35,6 +35,14 @@ pub async fn open(
     }
 }
 
+fn sandboxes() -> Result<Option<u32>, Fatal> {
+    let parse = |text: String| {
+        let count = text.parse().ok().filter(|count| (1..=256).contains(count));
+        count.ok_or_else(|| Fatal::bad_input(format!("FACTORY_SANDBOXES is {text:?}; give a number from 1 to 256")))
+    };
+    program::setting("FACTORY_SANDBOXES").map(parse).transpose()
+}
+
 /// The same coordinator, worker, gRPC and Redis as a cluster, in this one process.
 pub async fn work(
     mut run: LocalRun,
@@ -43,7 +51,7 @@ pub async fn work(
     engine: Option<Engine>,
     shared: &Shared,
 ) -> Result<ExitCode, Fatal> {
-    let (stop, summary) = (program::stop_signal()?, run.summary.clone());
+    let (stop, summary, sandboxes) = (program::stop_signal()?, run.summary.clone(), sandboxes()?);
     run.save()?;
     show::opening(&summary);
     dashboard::announce(client.access(), &summary.id);
@@ -51,7 +59,7 @@ pub async fn work(
     let access = coordinator.doorplate().access(Holder::Worker);
     let mut worker = JoinSet::new();
     if let Some(engine) = &engine {
-        let hands = Worker::new(engine.clone(), Worker::DEFAULT_SLOTS, None);
+        let hands = Worker::new(engine.clone(), Worker::DEFAULT_SLOTS, sandboxes);
         worker.spawn(hands.serve(access, Stop { now: worker_stop.clone(), ..Stop::default() }));
     }
 

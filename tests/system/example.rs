@@ -28,7 +28,7 @@ fn replay(bench: &Bench, arguments: &str) -> Finished {
     let readme = fs::read_to_string(repository("README.md")).unwrap().replace(" \\\n ", "").replace('"', "'");
     assert_has(&readme, &format!("scripts/factory run {arguments}"));
     let mut keyless = bench.command(&format!("factoryctl run {arguments}"));
-    Running::start(keyless.env_remove("OPENAI_API_KEY").env_remove("OPENAI_BASE_URL"))
+    Running::start(keyless.env_remove("FACTORY_SANDBOXES").env_remove("OPENAI_API_KEY").env_remove("OPENAI_BASE_URL"))
         .wait()
         .exits(0)
         .says("This is a replay")

@@ -110,6 +110,8 @@ impl Bench {
         command.envs(env::vars().filter(|(name, _)| INHERITED.contains(&&**name) || name.starts_with("DOCKER_")));
         command
             .env("FACTORY_HOME", self.path("home"))
+            // Other tests fill the other cores, so a second sandbox would only add its cost.
+            .env("FACTORY_SANDBOXES", "1")
             .env("OPENAI_BASE_URL", self.model.url())
             .env("OPENAI_API_KEY", KEY);
         command
