@@ -17,7 +17,8 @@ const config: NextConfig = {
   turbopack: { root, rules: { "globals.css": { loaders: ["@tailwindcss/turbopack"] } } },
   experimental: {
     agentUpgrade: false,
-    // Pages run in the browser, so maps of the server would only slow the build.
+    // Pages run in the browser, so mapping or minifying the server would only slow the build.
+    serverMinification: false,
     turbopackSourceMaps: process.env.NODE_ENV !== "production",
     // Writing the cache is a fifth of a build, and wasted in a folder that is thrown away.
     turbopackFileSystemCacheForBuild: !process.env.NO_BUILD_CACHE,
