@@ -14,11 +14,11 @@ fn write_folder(bench: &Bench, prd: &str) {
 
 #[test]
 fn a_folder_is_built_with_its_mock_ups_shown_and_saved_and_the_rest_listed() {
-    let bench = Bench::with(Fixture::CHECKLIST, |_| None);
+    let bench = Bench::with(Fixture::CHECKLIST, |_| None).without_static_checks("static-web", |_| {});
     write_folder(&bench, &Fixture::CHECKLIST.file("prd.md"));
     bench.write("models.toml", "[models.\"openai:scripted\"]\nsees = true\n");
     bench.write(".env", "FACTORY_MODELS=models.toml\n");
-    let run = bench.factoryctl("run --prd spec --model openai:scripted --stack static-web").exits(0);
+    let run = bench.factoryctl("run --prd spec --model openai:scripted").exits(0);
     run.says("Ignored files of other kinds: [deck].key").says("never fetched: http://127.0.0.1:9/logo.png");
 
     let calls = bench.model.calls();

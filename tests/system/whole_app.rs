@@ -31,7 +31,7 @@ fn fails_now_and_then(code: String) -> String {
 #[test]
 fn a_leak_a_500_state_in_a_process_and_a_failure_that_does_not_come_back_are_each_found() {
     let faults = [leaks_and_chokes, keeps_state_in_its_process, fails_now_and_then];
-    let bench = Bench::new(move |call| {
+    let bench = Bench::probing(move |call| {
         if call.is("examiner/notes") {
             let tests = Fixture::NOTES.tests("notes").replace(REFUSES_BOB, "await bob.listNotes();");
             // Two requests in a row reach both instances, whatever the other tests are sending.
@@ -59,7 +59,7 @@ fn a_leak_a_500_state_in_a_process_and_a_failure_that_does_not_come_back_are_eac
 #[test]
 fn a_guard_that_trusts_a_token_without_verifying_it_is_found() {
     const DECODE: &str = "/^[^.]+\\.[^.]+\\./.test(credential) ? JSON.parse(Buffer.from(credential.split(\".\")[1], \"base64url\").toString()) : await tokens.verify(credential)";
-    let bench = Bench::new(|call| {
+    let bench = Bench::probing(|call| {
         call.is("coder/accounts").then(|| Fixture::NOTES.altered(call, "await tokens.verify(credential)", DECODE))
     });
     bench
@@ -72,7 +72,7 @@ fn a_guard_that_trusts_a_token_without_verifying_it_is_found() {
 #[test]
 fn data_lost_in_a_restart_fails_the_final_check_and_goes_back_to_its_slice() {
     let forgets = format!("  void db.notes.deleteMany({{ createdAt: {{ $lt: new Date() }} }});\n{REPOSITORY_MADE}");
-    let bench = Bench::new(move |call| {
+    let bench = Bench::probing(move |call| {
         (call.is("coder/notes") && call.count == 1).then(|| Fixture::NOTES.altered(call, REPOSITORY_MADE, &forgets))
     });
     bench.run("").exits(0);
@@ -87,7 +87,7 @@ fn data_lost_in_a_restart_fails_the_final_check_and_goes_back_to_its_slice() {
 
 #[test]
 fn an_operation_that_a_test_only_mentions_goes_back_to_its_examiner() {
-    let bench = Bench::new(|call| {
+    let bench = Bench::quick(|call| {
         let tests = Fixture::NOTES.tests("notes").replace("await ann.getNote({ params: { id: note.id } })", "note");
         let tests = tests.replace(REFUSES_BOB, "await bob.listNotes(); // getNote");
         (call.is("examiner/notes") && call.count == 1).then(|| tests.into())

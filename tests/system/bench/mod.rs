@@ -56,16 +56,28 @@ impl Bench {
     /// The same, for a test that is not about the pack. Its copy of the pack has no formatter, linter, type checker or
     /// probes, which take half of a run's time. The app, its database and its acceptance tests are as real as ever.
     pub fn quick(script: impl Fn(&Call) -> Option<Reply> + Send + Sync + 'static) -> Self {
-        let (bench, pack) = (Self::new(script), Stack::built_in("elysia-mongo").unwrap().files);
+        Self::new(script).without_static_checks("elysia-mongo", |manifest| {
+            manifest["api"]["rendered_tests"] = vec!["tests/platform.test.ts"].into();
+            manifest["api"]["restart_tests"] = Vec::<String>::new().into();
+        })
+    }
+
+    /// The same with the probes.
+    pub fn probing(script: impl Fn(&Call) -> Option<Reply> + Send + Sync + 'static) -> Self {
+        Self::new(script).without_static_checks("elysia-mongo", |_| {})
+    }
+
+    /// Has runs use `./quick`, a copy of a built-in pack.
+    pub fn without_static_checks(self, name: &str, adjust: impl FnOnce(&mut toml::Table)) -> Self {
+        let pack = Stack::built_in(name).unwrap().files;
         let mut manifest: toml::Table = pack.text("stack.toml").unwrap().parse().unwrap();
         manifest["checks"] = toml::toml! { checks = [{ name = "none", run = "true" }] }["checks"].clone();
         manifest["commands"]["tidy"] = Vec::<String>::new().into();
-        manifest["api"]["rendered_tests"] = vec!["tests/platform.test.ts"].into();
-        manifest["api"]["restart_tests"] = Vec::<String>::new().into();
-        pack.write(&bench.path("quick")).unwrap();
-        bench.write("quick/stack.toml", manifest.to_string());
-        bench.write("factory.toml", "stack = \"./quick\"\n");
-        bench
+        adjust(&mut manifest);
+        pack.write(&self.path("quick")).unwrap();
+        self.write("quick/stack.toml", manifest.to_string());
+        self.write("factory.toml", "stack = \"./quick\"\n");
+        self
     }
 
     /// The cheapest real run: the model plays `tally`, on the manual's own pack, which has no database server.
