@@ -7,11 +7,10 @@ use factory_common::job::{Job, tools};
 use factory_common::telemetry::Span;
 use factory_common::wire::{Evidence, TestOrder, TestResult, ToolResult};
 use factory_common::{Digest, Tree, verdict};
-use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::app::App;
 use crate::sandbox::{Command, Ended, Log, Pool, Sandbox, SandboxError, User};
-use crate::{results, upgrade};
+use crate::{checks, results, upgrade};
 
 pub const TESTS_LIMIT: Duration = Duration::from_secs(600);
 const LOOK_LIMIT: Duration = Duration::from_secs(20);
@@ -44,7 +43,7 @@ pub async fn check(job: &Job, files: &Tree, pool: &Arc<Pool>) -> Result<Checked,
     let mut screenshots = Tree::default();
     if evidence.tools[0].is_green() {
         let mut trial = Trial { job, sandbox: &sandbox, tools: Vec::new(), tests: Vec::new() };
-        let (checks, ()) = tokio::try_join!(static_checks(job, &sandbox), trial.run(&tree))?;
+        let (checks, ()) = tokio::try_join!(checks::run(job, &tree, &sandbox, &sandbox.passes), trial.run(&tree))?;
         evidence.tools.extend(checks.into_iter().chain(trial.tools));
         evidence.tests = trial.tests;
         if job.serves_pages() {
@@ -59,14 +58,6 @@ pub async fn check(job: &Job, files: &Tree, pool: &Arc<Pool>) -> Result<Checked,
         upgrade::trial(job, &tree, pool, &mut evidence).await?;
     }
     Ok(Checked { files, evidence, screenshots })
-}
-
-/// A check keeps two of the checker's shells at work, since each further one costs more than it saves.
-/// The tests, if there are any, have one of them.
-async fn static_checks(job: &Job, sandbox: &Sandbox) -> Result<Vec<ToolResult>, SandboxError> {
-    let names = job.checks().map(|check| check.name.as_str());
-    let checks: Vec<_> = names.map(|name| record(job, sandbox, name, settings(job, User::Checker, name))).collect();
-    stream::iter(checks).buffered(if job.tests.is_some() { 1 } else { 2 }).try_collect().await
 }
 
 /// Runs a model's own command where the app would run. Whatever it changes is thrown away.

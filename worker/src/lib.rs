@@ -3,6 +3,7 @@
 
 mod actions;
 mod app;
+mod checks;
 mod disputes;
 mod edits;
 mod escalation;

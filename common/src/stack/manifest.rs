@@ -1,10 +1,12 @@
 //! A pack's `stack.toml`. `docs/stacks.md` explains each key.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Hosting;
+use crate::Tree;
 use crate::plan::{Guard, Outline, Side};
 use crate::wire::Scope;
 
@@ -180,6 +182,17 @@ pub struct Check {
     pub run: String,
     /// A check of the whole app runs them all.
     pub only: Option<Scope>,
+    /// Folders that have no bearing on it. Naming any promises that only the app's other files do.
+    #[serde(default)]
+    pub ignores: Vec<String>,
+}
+
+impl Check {
+    /// All that its result depends on, if the pack says.
+    pub fn reads(&self, tree: &Tree) -> Option<Tree> {
+        let is_ignored = |path: &str| self.ignores.iter().any(|folder| Path::new(path).starts_with(folder));
+        (!self.ignores.is_empty()).then(|| tree.filtered(|path| !is_ignored(path)))
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

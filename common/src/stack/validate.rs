@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Extra, Extras, Offer, Stack, StackError, expand, for_slice, globs};
+use crate::WorkspacePath;
 use crate::job::tools;
 use crate::plan::{Migration, Plan};
 
@@ -21,6 +22,10 @@ impl Stack {
         let mut names = tools::ALL.into_iter().chain(tools::OF_UPGRADE).collect::<HashSet<_>>();
         for check in &manifest.checks {
             unless(names.insert(&check.name), format!("the name of the check {:?} is taken", check.name));
+            for folder in &check.ignores {
+                let is_plain = WorkspacePath::new(folder).is_ok();
+                unless(is_plain, format!("the check {:?} ignores {folder:?}, which names no folder", check.name));
+            }
         }
         let test_file = for_slice(&manifest.tests.file, "any");
         unless(test_file != manifest.tests.file, "tests.file must hold {slice}".to_owned());

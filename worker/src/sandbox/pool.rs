@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::{Engine, Sandbox, SandboxError};
+use crate::checks::Passes;
 
 pub struct Pool {
     engine: Engine,
@@ -29,10 +30,13 @@ struct LiveRun {
     stopped: CancellationToken,
     /// Only one of a run's jobs queues for a sandbox at a time, so runs take turns however many jobs each has.
     turn: Arc<tokio::sync::Mutex<()>>,
+    passes: Arc<Passes>,
 }
 
 /// Goes back to the pool on drop.
 pub struct Loan {
+    /// What the run has seen pass on this worker.
+    pub(crate) passes: Arc<Passes>,
     pool: Arc<Pool>,
     run: String,
     sandbox: Sandbox,
@@ -55,7 +59,7 @@ impl Pool {
     }
 
     pub async fn borrow(self: &Arc<Self>, job: &Job) -> Result<Loan, SandboxError> {
-        let LiveRun { stopped, turn } = self.live(&job.run);
+        let LiveRun { stopped, turn, passes } = self.live(&job.run);
         let turn = turn.lock().await;
         let permit = self.permits.clone().acquire_owned().await;
         drop(turn);
@@ -72,11 +76,11 @@ impl Pool {
                 None => break self.create(job).await?,
             }
         };
-        Ok(Loan { pool: self.clone(), run: job.run.clone(), sandbox, retired, permit: Some(permit) })
+        Ok(Loan { passes, pool: self.clone(), run: job.run.clone(), sandbox, retired, permit: Some(permit) })
     }
 
     fn live(&self, run: &str) -> LiveRun {
-        let new = || LiveRun { stopped: CancellationToken::new(), turn: Arc::default() };
+        let new = || LiveRun { stopped: CancellationToken::new(), turn: Arc::default(), passes: Arc::default() };
         locked(&self.live_runs).entry(run.to_owned()).or_insert_with(new).clone()
     }
 
