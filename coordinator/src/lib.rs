@@ -53,7 +53,7 @@ use factory_providers::Providers;
 use futures_util::FutureExt;
 pub use gate::{SelfTest, self_test};
 use gateway::Gateway;
-pub use gateway::parse_models;
+pub use gateway::{paced, parse_models};
 pub use notify::Notifications;
 use notify::Notifier;
 use private_redis::PrivateRedis;

@@ -131,6 +131,8 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         stack: Option<String>,
     },
+    /// Measure a model, prompts or a taste on cases with hidden judges, beside a single-shot draft
+    Eval(crate::eval::Options),
     /// Check that this machine has what a run needs
     Doctor {
         /// Pull and build missing images now, rather than on the first run
@@ -209,6 +211,9 @@ pub struct Means {
     /// Serve recorded replies instead of calling a model; everything else is real
     #[arg(long, value_name = "DIR")]
     pub replay: Option<PathBuf>,
+    /// Make each replayed reply take a second, and then this many tokens a second
+    #[arg(long, value_name = "TOKENS", requires = "replay")]
+    pub pace: Option<std::num::NonZeroU32>,
     #[command(flatten)]
     pub limits: Limits,
 }

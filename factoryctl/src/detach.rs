@@ -4,10 +4,9 @@
 use std::fs::{self, File};
 use std::process::{ExitCode, Stdio};
 
-use factory_common::program::{self, Fatal};
+use factory_common::program::Fatal;
 use factory_coordinator::Coordinator;
 use tokio::io::AsyncReadExt;
-use tokio::process::Command;
 
 use crate::cli::Shared;
 use crate::client::Client;
@@ -25,16 +24,7 @@ pub async fn hand_over(run: LocalRun, coordinator: Coordinator, shared: &Shared)
     show::opening(&run.summary);
     let (id, log) = (run.id(), local::folder(run.id())?.join(HOST_LOG));
     let started = async {
-        let mut host = Command::new(std::env::current_exe()?)
-            .args(["host", id])
-            .args(local::COMMAND.get().map(|line| format!("--command={line}")))
-            // It reads `.env` for itself. Passed on, that file's settings would be trusted as the user's own.
-            .env_clear()
-            .envs(program::real_environment())
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(File::create(&log)?)
-            .spawn()?;
+        let mut host = local::own_command(&["host", id])?.stdout(Stdio::piped()).stderr(File::create(&log)?).spawn()?;
         match host.stdout.take().expect("it is piped").read(&mut [0]).await? {
             0 => Err(std::io::Error::other(fs::read_to_string(&log)?)),
             _ => Ok(()),

@@ -3,6 +3,7 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::process::Stdio;
 use std::sync::OnceLock;
 
 use factory_common::Digest;
@@ -12,6 +13,7 @@ use factory_common::wire::{RunState, RunSummary};
 use factory_coordinator::{Config, Coordinator, Notifications};
 use factory_providers::Providers;
 use serde::{Deserialize, Serialize};
+use tokio::process::Command;
 
 use crate::delivery::Destination;
 use crate::repository::{Branch, Repository};
@@ -47,6 +49,15 @@ pub async fn host(id: &str) -> Result<Coordinator, Fatal> {
 /// The providers that a coordinator in this process has.
 pub fn providers() -> Result<Providers, Fatal> {
     factory_coordinator::providers(COMMAND.get().map(String::as_str))
+}
+
+/// This program again, with the same model and no input.
+pub fn own_command(arguments: &[&str]) -> std::io::Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(arguments).args(COMMAND.get().map(|line| format!("--command={line}"))).stdin(Stdio::null());
+    // It reads `.env` for itself. Passed on, that file's settings would be trusted as the user's own.
+    command.env_clear().envs(program::real_environment());
+    Ok(command)
 }
 
 pub fn is_hosted(id: &str) -> bool {

@@ -10,6 +10,7 @@ mod delivery;
 mod deploy;
 mod detach;
 mod doctor;
+mod eval;
 mod extras;
 mod git;
 mod hosting;
@@ -60,6 +61,7 @@ fn main() -> ExitCode {
             Command::Add(addition) => extras::add(addition, &shared).await,
             Command::Deploy(options) => deploy::deploy(options, &shared).await,
             Command::Preview { folder, port, stack } => preview::preview(&folder, port, stack, &shared).await,
+            Command::Eval(options) => eval::eval(options, &shared).await,
             Command::Doctor { prepare, stacks, models } => doctor::doctor(prepare, stacks, models, &shared).await,
             Command::Completions { shell } => {
                 let script = cli::completions(shell);

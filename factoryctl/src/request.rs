@@ -56,7 +56,7 @@ pub fn chosen_models(flags: Vec<String>) -> Result<Vec<String>, Fatal> {
 }
 
 /// A submission that says how it is to be done, and not yet what.
-pub fn with_means(Means { models, prompts, replay, limits, .. }: Means) -> Result<Submission, Fatal> {
+pub fn with_means(Means { models, prompts, replay, pace, limits, .. }: Means) -> Result<Submission, Fatal> {
     let (settings, mut limits) = (Settings::read()?, wire::Limits::try_from(limits)?);
     for (scope, caps) in settings.limits {
         for (measure, cap) in caps {
@@ -70,11 +70,20 @@ pub fn with_means(Means { models, prompts, replay, limits, .. }: Means) -> Resul
     Ok(Submission {
         id: uuid::Uuid::new_v4().simple().to_string()[..12].to_owned(),
         models: chosen_models(models)?,
-        prompts: prompts.or(settings.prompts).map(|path| read_folder("the prompts", &path)).transpose()?,
+        prompts: own_prompts(prompts)?,
         replay: replay.map(|path| read_folder("the recording", &path)).transpose()?,
+        pace: pace.map_or(0, u32::from),
         limits: Some(limits),
         ..Submission::default()
     })
+}
+
+pub fn own_prompts(flag: Option<PathBuf>) -> Result<Option<wire::Tree>, Fatal> {
+    flag.or(Settings::read()?.prompts).map(|path| read_folder("the prompts", &path)).transpose()
+}
+
+pub fn own_taste(flag: Option<PathBuf>) -> Result<Option<String>, Fatal> {
+    flag.or(Settings::read()?.taste).map(|path| read_text("the taste file", &path)).transpose()
 }
 
 /// The folder of the user's own pack, if the flag or the settings name one.
@@ -101,7 +110,7 @@ pub fn prepare(order: Order) -> Result<(Submission, Destination), Fatal> {
         own_stack,
         ui: order.ui,
         extras: order.extras.names(),
-        taste: order.taste.or(settings.taste).map(|path| read_text("the taste file", &path)).transpose()?,
+        taste: own_taste(order.taste)?,
         openapi: order.openapi.map(|path| read_text("the OpenAPI document", &path)).transpose()?,
         ..with_means(order.means)?
     };

@@ -13,6 +13,7 @@ mod dashboard;
 mod deploy;
 mod disputes;
 mod escalation;
+mod eval;
 mod example;
 mod extras;
 mod interruption;

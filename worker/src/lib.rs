@@ -1,7 +1,7 @@
 //! A worker pulls jobs from a coordinator, runs the fix loop in containers and streams the results
 //! back. It holds nothing that matters if it is killed.
 
-mod actions;
+pub mod actions;
 mod app;
 mod checks;
 mod disputes;

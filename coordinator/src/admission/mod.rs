@@ -39,6 +39,7 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
         models,
         prompts,
         replay,
+        pace,
         limits,
         mockups,
         ignored,
@@ -92,7 +93,8 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     let (model, source) = match replay {
         Some(files) => {
             let files = Tree::try_from(Some(files)).map_err(Fatal::bad_input)?;
-            let recording = Recording::open(&files, input_digest).map_err(Fatal::bad_input)?;
+            let mut recording = Recording::open(&files, input_digest).map_err(Fatal::bad_input)?;
+            recording.pace = pace.try_into().ok();
             defaults.iterations = recording.iterations.clone();
             (recording.model.clone(), Source::Replay(recording))
         }

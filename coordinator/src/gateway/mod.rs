@@ -18,7 +18,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 pub use ladders::{Ladders, parse_models};
 use pacing::Pacing;
-pub use recording::Recording;
+pub use recording::{Recording, paced};
 use serde::{Deserialize, Serialize};
 
 use crate::inputs::{Inputs, Source};
@@ -156,9 +156,12 @@ impl Gateway {
             let reason = format!("the run diverged from its recording, which has no reply {round} for {}", payer.task);
             return Err(self.stop(&payer.run, State::Unverified(reason)).await);
         };
-        let call = Call { prompt: self.keep(payer, &question.prompts[0]).await?, ..call.clone() };
+        let took = paced(call.usage.output, recording.pace);
+        let millis = recording.pace.map(|_| took.as_millis() as u64);
+        let call = Call { millis, prompt: self.keep(payer, &question.prompts[0]).await?, ..call.clone() };
         let span = spans::begin(question, &call.model, &question.prompts[0]);
         span.set("factory.replay", true);
+        tokio::time::sleep(took).await;
         spans::end(span, &call, 0);
         self.charge(payer, Amount::default(), Amount::default(), Some(call.clone())).await.map(|()| call)
     }

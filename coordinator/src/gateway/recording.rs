@@ -3,6 +3,8 @@
 //! invalidate a recording.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use factory_common::{Digest, Tree};
@@ -14,6 +16,7 @@ use crate::prompts::Role;
 use crate::schedule::Record;
 
 const FORMAT: u32 = 1;
+const FIRST_TOKEN: Duration = Duration::from_secs(1);
 const INDEX: &str = "recording.json";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -25,7 +28,16 @@ pub struct Recording {
     pub iterations: Vec<u32>,
     /// How many models each role could climb through.
     pub tiers: BTreeMap<Role, usize>,
+    /// The tokens a second at which one run serves it. It is not saved with the replies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pace: Option<NonZeroU32>,
     calls: Vec<Call>,
+}
+
+/// How long a replayed reply takes.
+pub fn paced(output_tokens: u64, tokens_a_second: Option<NonZeroU32>) -> Duration {
+    tokens_a_second
+        .map_or(Duration::ZERO, |pace| FIRST_TOKEN.saturating_add(Duration::from_secs(output_tokens) / pace.get()))
 }
 
 impl Recording {
@@ -37,7 +49,7 @@ impl Recording {
             .filter(|(_, count)| *count > 1)
             .collect();
         let (model, iterations) = (record.model.clone(), record.limits.iterations.clone());
-        Self { format: FORMAT, input: inputs.demand.input_digest, model, iterations, tiers, calls }
+        Self { format: FORMAT, input: inputs.demand.input_digest, model, iterations, tiers, pace: None, calls }
     }
 
     pub fn open(files: &Tree, input: Digest) -> anyhow::Result<Self> {
