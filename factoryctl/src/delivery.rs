@@ -8,6 +8,7 @@ use factory_common::program::Fatal;
 use serde::{Deserialize, Serialize};
 
 use crate::client::Client;
+use crate::extras::dev_settings;
 use crate::repository::{Branch, Repository};
 use crate::{git, plan};
 
@@ -100,6 +101,7 @@ impl Destination {
                 true => git::replace(folder, &commits).map_err(|cause| kept(cannot_write(folder, cause)))?,
                 false => fill(folder, |staging| git::create(staging, &commits)).map_err(kept)?,
             }
+            dev_settings::make(folder);
             self.delivered_refs = git::untouched_refs(folder);
         }
         let write = |folder, files: Tree| fill(folder, |staging| files.write(staging)).map_err(kept);

@@ -18,3 +18,14 @@ install_conda() {
   plan "touch $quoted/.complete"
   apply_plan "installing what is missing"
 }
+
+# Sets the array COMPOSE to the command that runs Docker Compose.
+# shellcheck disable=SC2034
+use_compose() {
+  if docker compose version >/dev/null 2>&1; then
+    COMPOSE=(docker compose)
+  else
+    have docker-compose || use_conda compose docker-compose
+    COMPOSE=(docker-compose)
+  fi
+}

@@ -31,6 +31,7 @@ fn a_prd_becomes_a_verified_repository_and_a_recording_that_replays() {
     bench.factoryctl(&format!("{replay} -o again")).exits(0).says("This is a replay");
     assert_eq!(bench.source_digest("again"), bench.source_digest("app"));
     assert_has(&bench.read("again/.factory/report.md"), "This run was a replay");
+    crate::devcontainer::assert_has_a_secret_of_its_own(&bench, "app", "again");
 
     bench.write("recording/draft/notes-reply-1.txt", "No code here.");
     bench

@@ -11,6 +11,7 @@ mod cluster;
 mod command;
 mod dashboard;
 mod deploy;
+mod devcontainer;
 mod disputes;
 mod escalation;
 mod eval;

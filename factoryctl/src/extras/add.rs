@@ -10,7 +10,7 @@ use factory_common::stack::{Extra, Extras, StackError};
 use factory_common::{Digest, Tree, records};
 use serde_json::json;
 
-use super::one_of;
+use super::{dev_settings, one_of};
 use crate::checkout::{App, root_of, save_ledger};
 use crate::cli::Shared;
 use crate::delivery::unwritable;
@@ -60,6 +60,9 @@ pub async fn add(Addition { folder, extras, stack }: Addition, shared: &Shared) 
             let committed = repository.commit(&format!("Add {names}"), &[&paths[..], &[records::LEDGER]].concat());
             committed.map_err(|why| refuse(&format_args!("the files are written, but not committed: {why}")))?;
         }
+    }
+    if extras.contains(&Extra::Devcontainer) {
+        dev_settings::make(&root);
     }
     show::data(shared, &json!({"extras": ledger.extras, "added": paths}), || match &paths[..] {
         [] => format!("It has {names} already."),

@@ -66,10 +66,14 @@ impl Fixture {
         self.blocks(|path| path.starts_with("tests/") && is_named_after(path, slice))
     }
 
-    fn blocks(self, wanted: impl Fn(&str) -> bool) -> String {
+    /// Its code and its tests.
+    pub fn files(self) -> Tree {
         let read = |name: &str| Tree::read(&repository(&format!("tests/fixtures/{name}/files"))).unwrap();
-        let files = read(self.0.trim_end_matches("-ui")).overlaid(&read(self.0));
-        files.filtered(wanted).texts().map(|(path, text)| write(path, &text)).collect()
+        read(self.0.trim_end_matches("-ui")).overlaid(&read(self.0))
+    }
+
+    fn blocks(self, wanted: impl Fn(&str) -> bool) -> String {
+        self.files().filtered(wanted).texts().map(|(path, text)| write(path, &text)).collect()
     }
 
     /// The right reply, with one piece of it replaced.
