@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod archive;
+pub mod diagrams;
 pub mod digest;
 pub mod job;
 pub mod kept_lines;

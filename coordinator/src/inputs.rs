@@ -41,6 +41,9 @@ pub struct Demand {
     pub given: Given,
     #[serde(default)]
     pub extras: Extras,
+    /// The PRD describes any system, and only diagrams of it are wanted.
+    #[serde(default)]
+    pub is_sketch: bool,
 }
 
 impl Demand {
@@ -48,7 +51,18 @@ impl Demand {
     pub fn bare(prd: &str, is_brief: bool) -> Self {
         let (prd, input_digest, (taste, name, mockups, given, extras)) =
             (prd.to_owned(), Digest::of(""), Default::default());
-        Self { prd, is_brief, taste, name, stack_is_named: true, input_digest, mockups, given, extras }
+        Self {
+            prd,
+            is_brief,
+            taste,
+            name,
+            stack_is_named: true,
+            input_digest,
+            mockups,
+            given,
+            extras,
+            is_sketch: false,
+        }
     }
 }
 

@@ -107,6 +107,17 @@ impl Inputs {
         self.prompts_of(role, &Excerpt::ladder(self, role, plan, focus), on_pages, turn, values)
     }
 
+    /// Asks for a sketch of the description, with no word of any stack or taste.
+    pub fn sketch_prompts(&self, values: Value) -> Result<Vec<Prompt>, minijinja::Error> {
+        let system = self.prompts.render("illustrator", context! {})?;
+        let ask = |terse| {
+            let values = context! { description => self.demand.prd, terse, ..values.clone() };
+            let turn = self.prompts.render("turn-sketch", values)?;
+            Ok(Prompt { system: system.clone(), shared: Vec::new(), turn, images: Vec::new() })
+        };
+        [false, true].into_iter().map(ask).collect()
+    }
+
     /// The same question with each of these excerpts.
     pub fn prompts_of(
         &self,

@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use factory_common::Digest;
 use factory_common::program::{self, Fatal};
 use factory_common::wire::{ResumeRequest, RunState, RunStatus, RunSummary, Submission};
+use factory_common::{Digest, diagrams};
 use factory_coordinator::parse_models;
 use factory_worker::Engine;
 use prost::Message;
@@ -162,7 +162,8 @@ pub async fn resume(resumption: Resumption, shared: &Shared) -> Result<ExitCode,
             run.id()
         ))),
         Some(mut run) if run.destination.plan.is_some() => {
-            run.destination.plan = asked.output.or(run.destination.plan);
+            let file = asked.output.map(|path| if run.summary.is_sketch { path.join(diagrams::PAGE) } else { path });
+            run.destination.plan = file.or(run.destination.plan);
             resume_local(run, request, detach, shared).await
         }
         Some(mut run) => {

@@ -65,6 +65,8 @@ pub enum Command {
         mut_arg("plan", |plan| plan.hide(true))
     )]
     Plan(Order),
+    /// Draw Mermaid diagrams of any system from its description, with a model, and build nothing
+    Diagrams(crate::diagrams::Description),
     /// Change an app that Factory built; the result is a branch
     Change(crate::change::ChangeOrder),
     /// List runs, newest first

@@ -9,6 +9,7 @@ mod dashboard;
 mod delivery;
 mod deploy;
 mod detach;
+mod diagrams;
 mod doctor;
 mod eval;
 mod extras;
@@ -43,6 +44,7 @@ fn main() -> ExitCode {
             Command::Run { order, detach, deploy } => build::run(order, detach, deploy, &shared).await,
             Command::Submit { order, detach, deploy } => build::submit(order, detach, deploy, &shared).await,
             Command::Plan(order) => plan::plan(order, &shared).await,
+            Command::Diagrams(description) => diagrams::draw(description, &shared).await,
             Command::Change(order) => change::change(order, &shared).await,
             Command::Resume(resumption) => build::resume(resumption, &shared).await,
             Command::List => manage::list(&shared).await,

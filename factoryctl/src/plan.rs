@@ -14,15 +14,23 @@ use crate::{build, manage, request, show};
 
 const USUAL_FILE: &str = "plan.md";
 
-/// Plans on this machine, unless the user has named a cluster.
 pub async fn plan(mut order: Order, shared: &Shared) -> Result<ExitCode, Fatal> {
     if order.plan.is_some() {
         return Err(Fatal::bad_input("that is a plan already; `factoryctl run --plan FILE` builds it"));
     }
     let file = order.output.take().unwrap_or_else(|| USUAL_FILE.into());
     let record = order.means.record.take();
-    let submission = Submission { plan_only: true, ..request::prepare(order)?.0 };
-    let mut destination = Destination::new(None, record, None)?.with_plan(Some(file))?;
+    let submission = request::prepare(order)?.0;
+    carry_out(submission, Destination::new(None, record, None)?.with_plan(Some(file))?, shared).await
+}
+
+/// Plans on this machine, unless the user has named a cluster.
+pub async fn carry_out(
+    submission: Submission,
+    mut destination: Destination,
+    shared: &Shared,
+) -> Result<ExitCode, Fatal> {
+    let submission = Submission { plan_only: true, ..submission };
     if shared.coordinator.is_none() {
         return build::run_locally(submission, destination, false, shared).await;
     }

@@ -46,7 +46,9 @@ pub fn say(line: &str) {
 pub fn opening(run: &RunSummary) {
     let verb = if run.log_length == 0 { "Run" } else { "Resuming run" };
     say(&printable(&format!("{verb} {}: {}", run.id, run.name)));
-    say(&printable(&format!("Stack: {}, because {}", run.stack, run.stack_reason)));
+    if !run.is_sketch {
+        say(&printable(&format!("Stack: {}, because {}", run.stack, run.stack_reason)));
+    }
     say(&printable(&source(run)));
     run.ignored.iter().for_each(|line| say(&printable(&format!("Ignored {line}"))));
 }
@@ -111,12 +113,9 @@ pub fn result(shared: &Shared, status: &RunStatus, written: &Destination) {
                     lines.extend(is_verified.then(|| format!("To try it: factoryctl preview {folder}")));
                 }
             }
-            lines.extend(
-                written
-                    .plan
-                    .iter()
-                    .map(|file| format!("Read and edit it, then: factoryctl run --plan {}", file.display())),
-            );
+            let is_sketch = status.run.iter().any(|run| run.is_sketch);
+            let lead = if is_sketch { "Diagrams:" } else { "Read and edit it, then: factoryctl run --plan" };
+            lines.extend(written.plan.iter().map(|file| format!("{lead} {}", file.display())));
             lines.extend(written.record.iter().map(|folder| format!("Recording: {}", folder.display())));
             lines.extend(written.transcript.iter().map(|folder| format!("Transcript: {}", folder.display())));
             lines.extend(written.export.iter().map(|folder| format!("Export: {}", folder.display())));
@@ -146,7 +145,7 @@ fn headline(status: &RunStatus) -> Vec<String> {
     }
     let planning = if run.is_change { "revise" } else { "outline" };
     let outline = status.tasks.iter().find(|task| task.name.starts_with(planning) && task.state == "accepted");
-    lines.extend(outline.map(|task| format!("Plan: {}", task.detail)));
+    lines.extend(outline.map(|task| format!("{} {}", if run.is_sketch { "Drew" } else { "Plan:" }, task.detail)));
     lines.extend(
         status.waivers.iter().map(|waiver| format!("Waived by {}: {} ({})", waiver.by, waiver.subject, waiver.reason)),
     );

@@ -182,8 +182,10 @@ fn two_changes_keep_hand_edits_and_old_tests_and_call_a_model_only_for_the_slice
     }
     assert_has(&summary, &format!("`{RENDERED}`: merged with the change"));
     assert_has(&summary, &format!("`{SERVICE}`: changed, and every line that you wrote is still there"));
-    let touched = shop
-        .git("app", "git diff --name-only HEAD~ -- '*accounts*' docs .env private tests/acceptance/mine* ':!.factory'");
+    let touched = shop.git(
+        "app",
+        "git diff --name-only HEAD~ -- '*accounts*' 'docs/my*' .env private tests/acceptance/mine* ':!.factory'",
+    );
     assert_eq!((touched.as_str(), &shop.requirement("app", 1, "R3")["lines"]), ("", &json!("9")));
     assert_has(&bench.read("app/.factory/evidence/final-check.json"), "trims a title");
     assert_has(&bench.read("app/.factory/report.html"), "A note can be &lt;deleted&gt;.");

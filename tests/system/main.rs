@@ -12,6 +12,7 @@ mod command;
 mod dashboard;
 mod deploy;
 mod devcontainer;
+mod diagrams;
 mod disputes;
 mod escalation;
 mod eval;

@@ -57,7 +57,7 @@ impl Entity {
     }
 
     /// The references that its grants rest on: an entity, its field, and the entity whose id that holds.
-    pub(super) fn links(&self) -> impl Iterator<Item = (&str, &str, &str)> {
+    pub(crate) fn links(&self) -> impl Iterator<Item = (&str, &str, &str)> {
         self.grants().filter_map(|grant| match grant {
             Grant::Parent { entity, by } => Some((&*self.name, &**by, &**entity)),
             Grant::Members { entity, by, .. } => Some((&**entity, &**by, &*self.name)),

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::Manifest;
 use super::migrations::migration;
+use crate::diagrams::Sketch;
 use crate::plan::{
     Call, Endpoint, Entity, Field, Grant, Guard, Operation, Plan, Protocol, Service, Setting, Shape, Slice,
 };
@@ -51,6 +52,7 @@ pub fn context(plan: &Plan, pack: &Manifest) -> Value {
         "guards": outline.guards.iter().map(guard).collect::<Value>(),
         "slices": outline.slices_in_order().unwrap_or_default().into_iter().map(|s| slice(plan, s)).collect::<Value>(),
         "openapi": plan.openapi(),
+        "diagrams": Sketch::of(plan, pack).drawn(),
     })
 }
 

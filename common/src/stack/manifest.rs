@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Hosting;
 use crate::Tree;
+use crate::diagrams::Labels;
 use crate::plan::{Guard, Outline, Side};
 use crate::wire::Scope;
 
@@ -38,6 +39,8 @@ pub struct Manifest {
     pub migrations: Option<Migrations>,
     /// `None` if the pack does not say how its apps are put online.
     pub hosting: Option<Hosting>,
+    #[serde(default)]
+    pub labels: Labels,
     pub commands: Commands,
     pub checks: Vec<Check>,
     pub tests: Tests,

@@ -4,11 +4,13 @@ use heck::{ToKebabCase, ToLowerCamelCase, ToSnakeCase, ToUpperCamelCase};
 use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior, Value, context};
 
 use super::{Extras, Stack, StackError, paths};
+use crate::diagrams::Sketch;
 use crate::plan::Plan;
 use crate::{Digest, Tree};
 
 /// Prompts and packs come from users, and one that loops must not hold a coordinator for ever.
 const FUEL: u64 = 20_000_000;
+const DIAGRAMS: &str = "extras/diagrams/docs/diagrams.md.j2";
 
 impl Stack {
     /// The whole app, with a stub for each slice.
@@ -24,6 +26,14 @@ impl Stack {
         let templates = files.filtered(|path| path.ends_with(".j2"));
         let rendered = self.render_each(&templates, &self.files.below("templates").overlaid(&templates), plan)?;
         Ok(files.filtered(|path| !path.ends_with(".j2")).overlaid(&rendered))
+    }
+
+    /// The page of diagrams for something that has no plan.
+    pub fn render_sketch(&self, sketch: &Sketch) -> Result<String, StackError> {
+        let page = self.files.text(DIAGRAMS).ok_or_else(|| StackError::Missing(DIAGRAMS.to_owned()))?;
+        let Sketch { title, summary, assumptions, .. } = sketch;
+        let values = context! { title, summary, assumptions, diagrams => Value::from_serialize(sketch.drawn()) };
+        Ok(template_environment().render_str(&page, values)?)
     }
 
     /// Renders `wanted`, which may import any of `known`.

@@ -48,6 +48,7 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
         openapi,
         change,
         extras,
+        is_sketch,
     } = submission;
     if id.len() != 12 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Err(Fatal::bad_input("a run's id must be twelve hexadecimal digits"));
@@ -63,6 +64,9 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
              workers your Dockerfile; start it with --trust-submitters if everyone who can submit is trusted",
         ));
     }
+    if is_sketch && (!plan_only || plan.is_some() || openapi.is_some() || change.is_some()) {
+        return Err(Fatal::bad_input("diagrams are drawn from a description alone, in a run that only plans"));
+    }
     let called = input_name(is_brief);
     let document = openapi.as_deref().map(planning::document).transpose()?;
     let prd = if prd.is_empty() && document.is_some() { prd } else { normalised(called, &prd)? };
@@ -76,7 +80,9 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     let taste = own_taste.clone().unwrap_or_else(|| DEFAULT_TASTE.to_owned());
     let named = named_stack(stack, own_stack)?;
     let stack_is_named = named.is_some();
-    let (stack, stack_reason) = stack_choice::choose(Wanted { named, ui, text: &prd, source: called, taste: &taste })?;
+    // A sketch needs only the page that every pack has, whatever its text asks for.
+    let text = if is_sketch { "" } else { &prd };
+    let (stack, stack_reason) = stack_choice::choose(Wanted { named, ui, text, source: called, taste: &taste })?;
     let (prd, given) = planning::given(prd, document, plan, &stack.manifest)?;
     let prompts = Prompts::built_in_with(&prompts.try_into().map_err(Fatal::bad_input)?).map_err(Fatal::bad_input)?;
     let change = change.map(|change| Change::admit(change, &stack)).transpose()?;
@@ -86,7 +92,8 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     };
     stack.require(&extras).map_err(Fatal::bad_input)?;
     let setting = change.as_ref().map(|change| change.old.prd()).or(own_taste);
-    let input_digest = Digest::of(serde_json::json!([prd, setting, stack.manifest.name]).to_string());
+    let stack_name = if is_sketch { String::new() } else { stack.manifest.name.clone() };
+    let input_digest = Digest::of(serde_json::json!([prd, setting, stack_name]).to_string());
     let input_digest = planning::digest_with(input_digest, &given);
 
     let mut defaults = Limits::default();
@@ -109,7 +116,7 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     let ignored = pictures.ignored(ignored, &source, stack.manifest.pages.is_some());
     let mockups = Mockups::default();
     let mut inputs = Inputs {
-        demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest, mockups, given, extras },
+        demand: Demand { prd, is_brief, taste, name, stack_is_named, input_digest, mockups, given, extras, is_sketch },
         stack,
         prompts,
         source,
@@ -121,10 +128,10 @@ pub async fn admit(submission: Submission, services: &Services) -> Result<Record
     let stored = inputs.save(&store.blobs(&id)).await.map_err(Fatal::unavailable)?;
     // The root ends at once, so that a run is a whole trace while it goes, and after any restart.
     let root = Span::root("run");
-    root.set("factory.run", id.clone()).set("factory.stack", inputs.stack.manifest.name.clone());
+    root.set("factory.run", id.clone()).set("factory.stack", stack_name.clone());
     let record = Record { span: root.id(), ..Record::new(id, stored, limits, Timestamp::now()) };
-    let (stack, replay) = (inputs.stack.manifest.name.clone(), matches!(inputs.source, Source::Replay(_)));
-    let record = Record { name: title, stack, stack_reason, ignored, model, replay, plan_only, ..record };
+    let (stack, replay) = (stack_name, matches!(inputs.source, Source::Replay(_)));
+    let record = Record { name: title, stack, stack_reason, ignored, model, replay, plan_only, is_sketch, ..record };
     Ok(match inputs.change {
         None => record,
         Some(change) => change.opened(record),

@@ -15,7 +15,7 @@ use factory_common::plan::{Contract, Outline, Plan};
 use factory_common::program::{Fatal, printable};
 use factory_common::stack::{Manifest, Stack};
 use factory_common::wire::{ReviewedPlan, Submission};
-use factory_common::{Digest, Tree};
+use factory_common::{Digest, Tree, diagrams};
 pub(crate) use markdown::is_comment;
 use read::Reading;
 use serde::{Deserialize, Serialize};
@@ -70,7 +70,12 @@ impl PlanFile {
 }
 
 pub(crate) async fn of_run(blobs: &Blobs, run: &Run, inputs: &Inputs) -> Result<String, Fatal> {
-    let planned = Situation::of(run).latest(Kind::Outline, "").and_then(|task| task.outcome()?.plan);
+    let outcome = Situation::of(run).latest(Kind::Outline, "").and_then(|task| task.outcome());
+    if let Some(drawn) = outcome.and_then(|outcome| outcome.files).filter(|_| inputs.demand.is_sketch) {
+        let files = blobs.tree(drawn).await.map_err(Fatal::unavailable)?;
+        return Ok(files.text(diagrams::PAGE).unwrap_or_default().into_owned());
+    }
+    let planned = outcome.and_then(|outcome| outcome.plan);
     let no_plan = || Fatal::BadInput(format!("run {} has planned no new app", run.record.id));
     let planned = planned.filter(|_| inputs.change.is_none()).ok_or_else(no_plan)?;
     let (demand, stack) = (&inputs.demand, &inputs.stack);

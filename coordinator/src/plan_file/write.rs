@@ -1,6 +1,7 @@
 //! Writes a plan file, with what a person must decide first.
 
-use factory_common::plan::{Requirement, Side, Slice};
+use factory_common::diagrams::order_of_slices;
+use factory_common::plan::{Requirement, Slice};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -61,24 +62,11 @@ impl PlanFile {
         })
     }
 
-    /// Pages wait for the whole API, which one arrow says better than one from each slice.
     fn order(&self) -> String {
-        let (outline, mut lines) = (&self.outline, vec!["flowchart LR".to_owned()]);
-        let node =
-            |name: &str| format!("s{}[\"{name}\"]", outline.slices.iter().take_while(|s| s.name != name).count());
-        let is_api = |name: &str| outline.slice(name).is_some_and(|slice| slice.side() == Side::Api);
-        for slice in outline.slices_in_order().unwrap_or_default() {
-            let (api, mut before): (Vec<_>, Vec<_>) =
-                outline.dependencies(slice).into_iter().partition(|name| slice.side() == Side::Pages && is_api(name));
-            before.sort_unstable();
-            let whole_api = (!api.is_empty()).then(|| "api([\"the whole API\"])".to_owned());
-            let sources: Vec<String> = whole_api.into_iter().chain(before.into_iter().map(node)).collect();
-            let arrow = if sources.is_empty() { "" } else { " --> " };
-            lines.push(format!("  {}{arrow}{}", sources.join(" & "), node(&slice.name)));
-        }
         let advice =
             "Every slice's code and tests are written at once. Each is then checked after those that point to it.";
-        format!("{advice}\n\n{}", fenced("mermaid", &lines.join("\n")))
+        let figures = order_of_slices(&self.outline).into_iter().map(|source| fenced("mermaid", &source));
+        format!("{advice}\n\n{}", Vec::from_iter(figures).join("\n\n"))
     }
 }
 

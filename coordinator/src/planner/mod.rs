@@ -10,6 +10,7 @@ mod pieces;
 mod problems;
 mod service_checks;
 mod skeleton;
+mod sketch;
 mod spec_checks;
 #[cfg(test)]
 mod tests;
@@ -48,6 +49,9 @@ struct Objection {
 /// The question that the planner is asked first, with less and less context.
 pub fn first_prompts(inputs: &Inputs, retry: minijinja::Value) -> Result<Vec<Prompt>, minijinja::Error> {
     let (demand, api) = (&inputs.demand, inputs.demand.given.api.as_ref());
+    if demand.is_sketch {
+        return inputs.sketch_prompts(retry);
+    }
     if !needs_pieces(inputs) {
         let api = api.map(|api| api_view::in_full(api, api.endpoints.keys()));
         return inputs.prompts(Role::Planner, None, &[], "turn-plan", context! { slice => (), api, ..retry });
@@ -122,6 +126,9 @@ async fn obtain(services: &Services, attempt: &Attempt) -> anyhow::Result<Result
 
 pub async fn outline(services: &Services, attempt: &Attempt) -> anyhow::Result<Outcome> {
     let inputs = &attempt.inputs;
+    if inputs.demand.is_sketch {
+        return sketch::sketch(services, attempt).await;
+    }
     let mut outline = match obtain(services, attempt).await? {
         Ok(outline) => outline,
         Err(failed) => return Ok(failed),

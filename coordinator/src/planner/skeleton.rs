@@ -52,7 +52,10 @@ pub fn is_needed(Inputs { demand, change, .. }: &Inputs) -> bool {
     let given = demand.given.api.as_ref();
     let bytes = demand.prd.len() + given.map_or(0, |api| json!([&api.contract, &api.schemas]).to_string().len());
     let operations = given.map_or(named.len(), |api| api.endpoints.len());
-    change.is_none() && !demand.is_brief && (bytes > LARGE_BYTES || operations > MOST_OPERATIONS_AT_ONCE)
+    change.is_none()
+        && !demand.is_brief
+        && !demand.is_sketch
+        && (bytes > LARGE_BYTES || operations > MOST_OPERATIONS_AT_ONCE)
 }
 
 impl Skeleton {

@@ -38,6 +38,8 @@ pub struct Record {
     #[serde(default)]
     pub plan_only: bool,
     #[serde(default)]
+    pub is_sketch: bool,
+    #[serde(default)]
     pub is_change: bool,
     /// How many findings the app has had before this run. Its tests cite them, so their ids are taken.
     #[serde(default)]
@@ -86,6 +88,7 @@ impl Record {
             model: String::new(),
             replay: false,
             plan_only: false,
+            is_sketch: false,
             is_change: false,
             earlier_findings: 0,
             inputs,
@@ -140,6 +143,7 @@ impl Run {
             model: record.model.clone(),
             replay: record.replay,
             is_change: record.is_change,
+            is_sketch: record.is_sketch,
             tasks_accepted: self.graph.accepted() as u32,
             tasks_total: self.graph.tasks().len() as u32,
             spend: Some(Spend {
