@@ -8,6 +8,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .field_attribute("RunSummary.state", r#"#[serde(with = "crate::wire::run_state_name")]"#)
         .field_attribute("RunSummary.ignored", r#"#[serde(default, skip_serializing_if = "Vec::is_empty")]"#)
         .field_attribute("RunSummary.is_change", "#[serde(default)]")
+        .field_attribute("Evidence.exhibits", "#[serde(default)]")
         .field_attribute("LogEntry.kind", r#"#[serde(default, with = "crate::wire::log_kind_name")]"#)
         .field_attribute("LogEntry.millis", r#"#[serde(skip_serializing_if = "Option::is_none")]"#)
         .field_attribute("TestResult.status", r#"#[serde(with = "crate::wire::test_status_name")]"#)

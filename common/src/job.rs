@@ -51,6 +51,7 @@ pub struct Job {
     pub tests: Option<wire::TestOrder>,
     pub previous: Option<Previous>,
     pub fresh: bool,
+    pub documents: bool,
     pub scope: wire::Scope,
     /// The span that its work is traced under.
     pub span: String,
@@ -75,6 +76,7 @@ impl Job {
             write_first,
             tests,
             fresh,
+            documents,
             disputable,
             span,
             kept_lines,
@@ -95,6 +97,7 @@ impl Job {
             tests,
             previous,
             fresh,
+            documents,
             scope,
             span,
             owned,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::plan::Plan;
 use crate::stack::Extras;
+use crate::tree::TreeError;
 use crate::wire::{TestId, TestResult, Waiver};
 use crate::{Digest, Tree};
 
@@ -19,8 +20,12 @@ pub const TASTE: &str = ".factory/taste.md";
 pub const MOCKUPS: &str = ".factory/mockups";
 /// Holds Factory's own version of each file that it merged with a person's edits, for the next merge.
 pub const ORIGINALS: &str = ".factory/originals";
-/// These tell of the latest run alone. No command reads them.
-pub const EXHIBITS: [&str; 2] = [".factory/evidence", ".factory/screenshots"];
+/// From here on, paths are under [`FOLDER`].
+pub const SCREENSHOTS: &str = "screenshots";
+pub const COLLECTION: &str = "hoppscotch.json";
+pub const COLLECTION_ENVIRONMENT: &str = "hoppscotch.env.json";
+/// These tell of the latest run alone, so a change replaces them.
+pub const OF_LATEST_RUN: [&str; 4] = ["evidence", SCREENSHOTS, COLLECTION, COLLECTION_ENVIRONMENT];
 
 /// Raising it needs a migration.
 pub const FORMAT: u32 = 1;
@@ -126,6 +131,21 @@ fn read<T: DeserializeOwned>(files: &Tree, path: &'static str) -> Result<T, Reco
 
 pub fn is_record(path: &str) -> bool {
     path.split('/').next() == Some(FOLDER)
+}
+
+/// Whether a check may leave a file at this path under [`FOLDER`].
+pub fn is_exhibit(path: &str) -> bool {
+    match path.split_once('/') {
+        Some((folder, name)) => folder == SCREENSHOTS && name.ends_with(".png") && !name.contains('/'),
+        None => [COLLECTION, COLLECTION_ENVIRONMENT].contains(&path),
+    }
+}
+
+/// A check's exhibits, by their paths from the app's root.
+pub fn placed(exhibits: &Tree) -> Result<Tree, TreeError> {
+    let mut tree = Tree::default();
+    exhibits.iter().try_for_each(|(path, content)| tree.add(format!("{FOLDER}/{path}"), content))?;
+    Ok(tree)
 }
 
 pub fn source_of(files: &Tree) -> Tree {

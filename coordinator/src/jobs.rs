@@ -5,7 +5,7 @@ use anyhow::Context;
 use factory_common::Tree;
 use factory_common::job::{DIAGNOSIS_ROUND, Job};
 use factory_common::plan::{Plan, Side, Slice};
-use factory_common::stack::{Layout, Manifest, expand, for_slice};
+use factory_common::stack::{Extra, Layout, Manifest, expand, for_slice};
 use factory_common::wire::{self, Disputable, Evidence, Scope, TestResult};
 use minijinja::context;
 
@@ -54,6 +54,7 @@ impl Commission {
             stack: Some((&stack.files).into()),
             write_first: instructions.write_first,
             fresh: step.kind == Kind::FinalCheck,
+            documents: step.kind == Kind::FinalCheck && attempt.inputs.demand.extras.contains(&Extra::Docs),
             scope: step.slice().and_then(|name| plan.outline.slice(name)).map_or(Scope::Whole, scope_of).into(),
             tests: test_order(&attempt, &plan, &test_owners)?,
             disputable: instructions.may_dispute.then(|| Disputable {

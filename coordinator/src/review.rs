@@ -1,6 +1,6 @@
 //! One lens reads verified code, or looks again at code that was mended for its findings.
 
-use factory_common::Tree;
+use factory_common::{Tree, records};
 use minijinja::context;
 use serde::Deserialize;
 
@@ -86,8 +86,8 @@ pub async fn review(services: &Services, attempt: &Attempt) -> anyhow::Result<Ou
 /// When there are too many, every page keeps its first view before any keeps a second.
 async fn screenshots(attempt: &Attempt) -> anyhow::Result<Vec<(String, Vec<u8>)>> {
     let mut all = Tree::default();
-    for digest in attempt.needs().filter_map(|(_, outcome)| outcome.screenshots) {
-        all = all.overlaid(&attempt.blobs.tree(digest).await?);
+    for digest in attempt.needs().filter_map(|(_, outcome)| outcome.exhibits) {
+        all = all.overlaid(&attempt.blobs.tree(digest).await?.below(records::SCREENSHOTS));
     }
     let mut named: Vec<_> = all.iter().map(|(name, png)| (name.to_string(), png.to_vec())).collect();
     named.sort_by_key(|(name, _)| VIEWS.iter().position(|view| name.ends_with(view)).unwrap_or(VIEWS.len()));

@@ -1,3 +1,3 @@
 
-FROM base
+FROM browser
 COPY --from=dependencies /opt/factory /opt/factory

@@ -45,7 +45,9 @@ fn a_prd_becomes_a_verified_repository_and_a_recording_that_replays() {
 
 #[test]
 fn everything_that_a_plan_can_express_renders_and_passes() {
-    Bench::with(Fixture::WIDE, |_| None).run("").exits(0);
+    let bench = Bench::with(Fixture::WIDE, |_| None).with_docs();
+    bench.run("").exits(0);
+    crate::docs::assert_the_wide_collection_runs_with_its_secret_alone(&bench);
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn replay_brief(bench: &Bench, example: &str, app: &str) -> Finished {
 
 #[test]
 fn a_kanban_brief_replays_to_an_app_that_previews_with_its_seed_data_behind_the_demo_login() {
-    let bench = Bench::new(|_| None);
+    let bench = Bench::new(|_| None).with_docs();
     replay_brief(&bench, "kanban", "boards").says("Stack: next-fastapi");
     let spec = bench.read("boards/.factory/spec.md");
     assert!(spec.matches("| verified |").count() >= 8, "{spec}");
@@ -59,6 +59,7 @@ fn a_kanban_brief_replays_to_an_app_that_previews_with_its_seed_data_behind_the_
         curl(format!("-H 'authorization: Bearer {}' {url}/api/boards", session["access_token"].as_str().unwrap()));
     assert_has(&boards.stdout, r#""name":"#);
     assert_has(&curl(format!("{url}/sign-in")).stdout, "<html");
+    crate::docs::assert_documented(&bench, "boards", &format!("{url}/api"));
     preview.signal("INT");
     preview.wait().exits(0);
     bench.assert_nothing_is_left();
@@ -74,7 +75,7 @@ fn a_brief_that_asks_for_html_css_and_js_replays_to_a_static_app() {
 
 #[test]
 fn the_example_replays_with_no_key_to_the_same_tree_alone_and_on_a_cluster() {
-    let bench = Bench::new(|_| None);
+    let bench = Bench::new(|_| None).with_docs();
     let arguments = "--prd examples/todo-api/prd.md --replay examples/todo-api/recording -o todo-api";
     replay(&bench, arguments);
     run_own_tests(&bench, "todo-api").exits(0).says(" 0 fail");
@@ -112,6 +113,11 @@ fn change_the_todo_api(bench: &Bench) {
     {
         assert_has(&bench.read(path), text);
     }
+    assert_has(&bench.read("todo-api/.factory/hoppscotch.json"), "lastName");
+    let (preview, url) = bench.preview("todo-api");
+    crate::docs::assert_documented(bench, "todo-api", &url);
+    preview.signal("INT");
+    preview.wait().exits(0);
 }
 
 #[test]

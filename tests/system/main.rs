@@ -14,6 +14,7 @@ mod deploy;
 mod devcontainer;
 mod diagrams;
 mod disputes;
+mod docs;
 mod escalation;
 mod eval;
 mod example;

@@ -8,7 +8,7 @@ use factory_common::stack::Stack;
 use factory_common::wire::test_order::Goal;
 use factory_common::wire::{self, Evidence, MustPass, TestOrder};
 use factory_common::{Tree, WorkspacePath, upgrade};
-use factory_worker::{Engine, check_unless};
+use factory_worker::{Engine, Inspection, check_unless};
 use serde_json::{Value, json};
 
 use crate::bench::notes::{REPOSITORY, SERVICE};
@@ -98,7 +98,7 @@ impl Version {
 /// The evidence, and every failure as text.
 async fn check(job: wire::Job) -> (Evidence, String) {
     let (engine, job) = (Engine::connect().await.unwrap(), Job::parse(String::new(), job).unwrap());
-    let (evidence, failures) = check_unless(&Default::default(), &engine, &job).await.unwrap();
+    let Inspection { evidence, failures, .. } = check_unless(&Default::default(), &engine, &job).await.unwrap();
     (evidence, failures.iter().map(|failure| format!("{}: {}\n", failure.subject, failure.detail)).collect())
 }
 

@@ -39,16 +39,21 @@ fn requirements_that_involve_a_third_party_are_verified_against_a_fake_and_say_s
         assert_has(&report, text);
     }
     assert!(!bench.read("app/.env.example").contains("127.0.0.1:4100"), "an app could go live on a fake");
+    crate::docs::add_docs_to_the_outside_app(&bench);
 }
 
 #[test]
 fn ui_adds_a_front_end_to_an_api() {
-    let bench = Bench::with(Fixture::NOTES_UI, |_| None);
+    let bench = Bench::with(Fixture::NOTES_UI, |_| None).with_docs();
     bench.run("--stack elysia-mongo --ui").exits(0).says("Stack: elysia-mongo-ui");
     assert!(!bench.read("app/.factory/evidence/verify/notes.json").contains(r#""name": "build""#));
     assert_has(&bench.read("app/.factory/evidence/final-check.json"), r#""name": "build""#);
     let shows_pictures = |call: &Call| !call.images.is_empty() || call.prompt.contains("pictures that follow");
     assert!(!bench.model.calls().iter().any(shows_pictures), "a model that cannot see was shown pictures");
+    let (preview, url) = bench.preview("app");
+    crate::docs::assert_documented(&bench, "app", &format!("{url}/api"));
+    preview.signal("INT");
+    preview.wait().exits(0);
 }
 
 #[test]

@@ -73,8 +73,8 @@ pub async fn run(job: &Job, pool: &Arc<Pool>, line: &mut Line) -> Result<Report,
     state.tell_headway(state.best.as_ref(), false);
     let best = state.best.map(|best| best.checked);
     let files = archive::pack(&best.as_ref().map(|best| best.files.clone()).unwrap_or_default())?;
-    let screenshots = best.as_ref().map(|best| (&best.screenshots).into());
-    Ok(Report { files, screenshots, evidence: best.map(|best| best.evidence.clone()), gave_up, dispute })
+    let exhibits = best.as_ref().map(|best| (&best.exhibits).into());
+    Ok(Report { files, exhibits, evidence: best.map(|best| best.evidence.clone()), gave_up, dispute })
 }
 
 impl Loop<'_> {

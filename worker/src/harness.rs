@@ -10,19 +10,18 @@ use factory_common::{Digest, Tree, verdict};
 
 use crate::app::App;
 use crate::sandbox::{Command, Ended, Log, Pool, Sandbox, SandboxError, User};
-use crate::{checks, results, upgrade};
+use crate::{checks, exhibits, results, upgrade};
 
 pub const TESTS_LIMIT: Duration = Duration::from_secs(600);
 const LOOK_LIMIT: Duration = Duration::from_secs(20);
 /// What the tests note down before a restart, to compare afterwards.
 pub const STATE_FILE: &str = "/tmp/state.json";
-const SCREENSHOT_DIR: &str = "/tmp/screenshots";
 
 pub struct Checked {
     /// The job's own files as they were checked, which is after tidying.
     pub files: Tree,
     pub evidence: Evidence,
-    pub screenshots: Tree,
+    pub exhibits: Tree,
 }
 
 /// Broken generated code is a result; only a broken sandbox is an error.
@@ -40,16 +39,14 @@ pub async fn check(job: &Job, files: &Tree, pool: &Arc<Pool>) -> Result<Checked,
         tools: vec![dependencies],
         ..Evidence::default()
     };
-    let mut screenshots = Tree::default();
+    let mut exhibits = Tree::default();
     if evidence.tools[0].is_green() {
         let mut trial = Trial { job, sandbox: &sandbox, tools: Vec::new(), tests: Vec::new() };
         let (checks, ()) = tokio::try_join!(checks::run(job, &tree, &sandbox, &sandbox.passes), trial.run(&tree))?;
         evidence.tools.extend(checks.into_iter().chain(trial.tools));
         evidence.tests = trial.tests;
-        if job.serves_pages() {
-            screenshots = sandbox.pictures(SCREENSHOT_DIR).await?;
-            evidence.screenshots = screenshots.digests();
-        }
+        exhibits = exhibits::gather(job, &sandbox).await?;
+        evidence.exhibits = exhibits.digests();
     }
     // A container that was taken away fails its commands as broken code would.
     sandbox.require_intact().await?;
@@ -57,7 +54,7 @@ pub async fn check(job: &Job, files: &Tree, pool: &Arc<Pool>) -> Result<Checked,
     if verdict::failures_before_upgrade(job, &files, &evidence).is_empty() {
         upgrade::trial(job, &tree, pool, &mut evidence).await?;
     }
-    Ok(Checked { files, evidence, screenshots })
+    Ok(Checked { files, evidence, exhibits })
 }
 
 /// Runs a model's own command where the app would run. Whatever it changes is thrown away.
@@ -104,15 +101,18 @@ impl Trial<'_> {
         // The checker's folder has had the same command, and a failure here shows when the app starts.
         lay_out(job, sandbox, User::App, tree).await?;
         let mut app = App::start(job, sandbox).await?;
-        self.test(&app, tools::TESTS, files).await?;
+        let commands = &job.stack.manifest.commands;
+        let photograph = exhibits::make(job, sandbox, &app, commands.photograph.as_deref());
+        tokio::try_join!(self.test(&app, tools::TESTS, files), photograph)?;
         let conduct = app.conduct(job, sandbox).await?;
         let go_on = job.restarts() && app.is_up() && conduct.is_green();
         self.tools.push(conduct);
         if go_on {
-            let app = app.restart(job, sandbox).await?;
+            app = app.restart(job, sandbox).await?;
             self.test(&app, tools::TESTS_AFTER_RESTART, job.stack.manifest.restart_tests()).await?;
         }
-        Ok(())
+        // Last, so that no test meets what its requests write.
+        exhibits::make(job, sandbox, &app, commands.collect.as_deref()).await
     }
 
     async fn test(&mut self, app: &App, runner: &str, files: &[String]) -> Result<(), SandboxError> {
@@ -123,8 +123,7 @@ impl Trial<'_> {
                 settings(job, User::Checker, runner).args(files.iter().map(String::as_str)).limit(TESTS_LIMIT);
             let command = app.introduce(job, command).env("JUNIT_FILE", &junit).env("TRACE_FILE", &trace);
             let command = if job.restarts() { command.env("STATE_FILE", STATE_FILE) } else { command };
-            let command = if job.serves_pages() { command.env("SCREENSHOT_DIR", SCREENSHOT_DIR) } else { command };
-            ran = Some(record(job, sandbox, runner, command).await?);
+            ran = Some(record(job, sandbox, runner, exhibits::invite(job, command)).await?);
             let [junit, trace] = sandbox.read([&junit, &trace]).await?;
             self.tests.extend(results::parse(&junit, &trace));
         }

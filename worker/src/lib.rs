@@ -7,6 +7,7 @@ mod checks;
 mod disputes;
 mod edits;
 mod escalation;
+mod exhibits;
 mod fix_loop;
 mod harness;
 mod membership;
@@ -19,6 +20,6 @@ mod session;
 mod upgrade;
 
 pub use membership::{Stop, Worker};
-pub use once::{CheckError, check_unless};
+pub use once::{CheckError, Inspection, check_unless};
 pub use preview::{Preview, PreviewError};
 pub use sandbox::{Engine, SandboxError};

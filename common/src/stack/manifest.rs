@@ -157,6 +157,9 @@ pub struct Commands {
     pub stub: String,
     pub probe: String,
     pub demo: Option<String>,
+    /// These two document an API in the final check: one beside the tests, the other after them.
+    pub photograph: Option<String>,
+    pub collect: Option<String>,
     pub reproduce: String,
 }
 

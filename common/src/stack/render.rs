@@ -137,9 +137,9 @@ fn markdown(text: &str) -> String {
 }
 
 /// A fence longer than any run of backticks inside it, so that the text cannot close it.
-fn fenced(text: &str) -> String {
+fn fenced(text: &str, language: Option<&str>) -> String {
     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-    format!("{fence}\n{}\n{fence}", text.trim_end())
+    format!("{fence}{}\n{}\n{fence}", language.unwrap_or_default(), text.trim_end())
 }
 
 #[cfg(test)]

@@ -85,7 +85,7 @@ async fn add_outcome(files: &mut Tree, blobs: &Blobs, task: &Task) -> anyhow::Re
     }
     // The assembled tree is the repository over again.
     let own = outcome.files.filter(|_| !task.is(Kind::Assemble));
-    for (name, digest) in [("files", own), ("screenshots", outcome.screenshots)] {
+    for (name, digest) in [("files", own), ("exhibits", outcome.exhibits)] {
         let Some(digest) = digest else { continue };
         for (path, content) in blobs.tree(digest).await?.iter() {
             files.add(format!("{folder}/{name}/{path}"), content)?;

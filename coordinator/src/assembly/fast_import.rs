@@ -1,7 +1,7 @@
 //! Writes commits in the format of `git fast-import`, so that the user's own git makes the repository.
 
 use factory_common::Tree;
-use factory_common::records::EXHIBITS;
+use factory_common::records::{FOLDER, OF_LATEST_RUN};
 use jiff::Timestamp;
 
 use crate::change::Change;
@@ -33,7 +33,7 @@ impl FastImport {
     pub fn commit_change(&mut self, change: &Change, reference: &str, message: &str, tree: &Tree) {
         self.main = change.old.source.clone().overlaid(&change.old.records);
         self.folder = change.about.folder.bytes().map(|byte| format!("\\{byte:03o}")).collect();
-        let cleared = EXHIBITS.map(|exhibits| format!("D \"{}{exhibits}\"\n", self.folder)).concat();
+        let cleared = OF_LATEST_RUN.map(|path| format!("D \"{}{FOLDER}/{path}\"\n", self.folder)).concat();
         self.commit(reference, message, &format!("from {}\n{cleared}", change.about.commit), tree);
         self.main = tree.clone();
     }

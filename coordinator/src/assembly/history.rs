@@ -28,7 +28,7 @@ pub struct History {
     /// The newest check of the whole app.
     pub last_check: Option<(Step, Evidence)>,
     /// Those of that check.
-    pub screenshots: Tree,
+    pub exhibits: Tree,
     pub failed_evidence: Tree,
     /// For each slice that is not in the app, its newest code and that of the slices it needs.
     pub attempts: IndexMap<String, Tree>,
@@ -79,10 +79,8 @@ impl History {
         }
 
         let last_check = history.last_check.as_ref().and_then(|(step, _)| run.graph.get(&step.to_string()));
-        if let Some(digest) = last_check.and_then(|task| task.outcome()?.screenshots) {
-            for (name, picture) in blobs.tree(digest).await?.iter() {
-                history.screenshots.add(format!("{RECORDS}/screenshots/{name}"), picture)?;
-            }
+        if let Some(digest) = last_check.and_then(|task| task.outcome()?.exhibits) {
+            history.exhibits = records::placed(&blobs.tree(digest).await?)?;
         }
 
         for standing in situation

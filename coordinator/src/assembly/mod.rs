@@ -76,7 +76,7 @@ fn write_new_app(
     let head = history.head();
     let source = source_of(&head);
     let report = checked_report(&Sources { run, inputs, history, calls, source: &source, change: None })?;
-    let mut last = head.clone().overlaid(&history.failed_evidence).overlaid(&history.screenshots);
+    let mut last = head.clone().overlaid(&history.failed_evidence).overlaid(&history.exhibits);
     last = last.overlaid(&report.files(&head)?);
     if history.plan.is_some() {
         last.add(records::LEDGER, records::to_json(&ledger::of(run, inputs, history, &source))?)?;
@@ -112,8 +112,7 @@ fn write_change(
     let title = printable(branch.plan.revision.as_ref().map_or("", |revision| &revision.title));
 
     let mut tree = branch.records(change)?.overlaid(&history.head().filtered(records::is_record));
-    tree =
-        tree.overlaid(&history.failed_evidence).overlaid(&history.screenshots).overlaid(&report.files(&branch.source)?);
+    tree = tree.overlaid(&history.failed_evidence).overlaid(&history.exhibits).overlaid(&report.files(&branch.source)?);
     let ledger = branch.continued(ledger::of(run, inputs, history, &branch.source), change);
     tree.add(records::LEDGER, records::to_json(&ledger)?)?;
     tree.add(records::PLAN, records::to_json(&branch.plan)?)?;

@@ -32,8 +32,8 @@ pub async fn judge(commission: &Commission, report: Report) -> anyhow::Result<Ou
     let mut outcome = match inspected {
         Err(refusal) if refusal.rule == "no-evidence" && !report.gave_up.is_empty() => Outcome::failed(&report.gave_up),
         Err(refusal) => red(&[refusal]),
-        Ok(Authentic { files, evidence, screenshots, failures }) => Outcome {
-            screenshots: if screenshots.is_empty() { None } else { Some(blobs.put_tree(&screenshots).await?) },
+        Ok(Authentic { files, evidence, exhibits, failures }) => Outcome {
+            exhibits: if exhibits.is_empty() { None } else { Some(blobs.put_tree(&exhibits).await?) },
             files: if job.owned.is_empty() { None } else { Some(blobs.put_tree(&files).await?) },
             evidence: Some(blobs.put_json(&evidence).await?),
             plan: if step.kind == Kind::Freeze { Some(blobs.put_json(&commission.plan).await?) } else { None },

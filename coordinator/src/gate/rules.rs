@@ -6,13 +6,13 @@ use std::collections::HashSet;
 use factory_common::job::Job;
 use factory_common::tree::TreeError;
 use factory_common::wire::{Evidence, Failure, Report, TestStatus};
-use factory_common::{Digest, Tree, archive, verdict};
+use factory_common::{Digest, Tree, archive, records, verdict};
 
 /// A report whose evidence is really about it. It passes if there are no failures.
 pub struct Authentic {
     pub files: Tree,
     pub evidence: Evidence,
-    pub screenshots: Tree,
+    pub exhibits: Tree,
     pub failures: Vec<Failure>,
 }
 
@@ -60,15 +60,13 @@ pub fn inspect(job: &Job, report: &Report) -> Result<Authentic, Failure> {
             "it is not one of the files that were to run",
         )?;
     }
-    let screenshots =
-        Tree::try_from(report.screenshots.clone()).map_err(|cause| Failure::new("bad-path", &job.task, cause))?;
-    require(
-        screenshots.digests() == evidence.screenshots,
-        "wrong-digest",
-        &job.task,
-        "the evidence lists other screenshots",
-    )?;
-    Ok(Authentic { failures: verdict::failures(job, &files, &evidence), files, evidence, screenshots })
+    let exhibits =
+        Tree::try_from(report.exhibits.clone()).map_err(|cause| Failure::new("bad-path", &job.task, cause))?;
+    if let Some(stray) = exhibits.paths().find(|path| !records::is_exhibit(path)) {
+        return Err(Failure::new("bad-path", stray, "a check leaves no such file"));
+    }
+    require(exhibits.digests() == evidence.exhibits, "wrong-digest", &job.task, "the evidence lists other exhibits")?;
+    Ok(Authentic { failures: verdict::failures(job, &files, &evidence), files, evidence, exhibits })
 }
 
 fn owned_files(job: &Job, packed: &[u8]) -> Result<Tree, Failure> {

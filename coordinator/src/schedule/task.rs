@@ -165,7 +165,7 @@ pub struct Outcome {
     pub detail: String,
     pub files: Option<Digest>,
     pub evidence: Option<Digest>,
-    pub screenshots: Option<Digest>,
+    pub exhibits: Option<Digest>,
     /// An outline, a contract, an amendment, or for a freeze the whole plan.
     pub plan: Option<Digest>,
     pub blocker: Option<Blocker>,

@@ -42,7 +42,7 @@ pub async fn judge(case: &Case, entry: Entry, stop: &CancellationToken) -> Resul
         None => {
             // An engine of its own, since a check ends by removing every container of the one that it is given.
             let (job, engine) = (job(case, files, settings)?, Engine::connect().await.map_err(Fatal::unavailable)?);
-            let (evidence, _) = check_unless(stop, &engine, &job).await.map_err(Fatal::unavailable)?;
+            let evidence = check_unless(stop, &engine, &job).await.map_err(Fatal::unavailable)?.evidence;
             let failures = failures(&evidence);
             (evidence, failures)
         }

@@ -10,7 +10,8 @@ use factory_common::stack::{Extra, Extras, StackError};
 use factory_common::{Digest, Tree, records};
 use serde_json::json;
 
-use super::{dev_settings, one_of};
+use super::{collection, dev_settings, one_of};
+use crate::build::INTERRUPTED;
 use crate::checkout::{App, root_of, save_ledger};
 use crate::cli::Shared;
 use crate::delivery::unwritable;
@@ -31,14 +32,15 @@ pub struct Addition {
 pub async fn add(Addition { folder, extras, stack }: Addition, shared: &Shared) -> Result<ExitCode, Fatal> {
     let (root, extras) = (root_of(&folder)?, Extras::from_iter(extras));
     let refuse = |why: &dyn Display| Fatal::BadInput(format!("cannot add to {}: {why}", root.display()));
-    let App { checkout, stack, .. } = App::open(&root, stack)?;
+    let app = App::open(&root, stack)?;
+    let App { checkout, stack, .. } = &app;
     if let Some(&extra) = extras.iter().find(|extra| !stack.has(**extra)) {
-        return Err(refuse(&StackError::NoExtra { pack: stack.manifest.name, extra }));
+        return Err(refuse(&StackError::NoExtra { pack: stack.manifest.name.clone(), extra }));
     }
-    let (mut ledger, repository) = (checkout.ledger, Repository(&root));
+    let (mut ledger, repository) = (checkout.ledger.clone(), Repository(&root));
     let rendered = stack.render_extras(&checkout.plan, &extras).map_err(|why| refuse(&why))?;
     // One that Factory wrote before stays as it is, edits and all.
-    let files = rendered.filtered(|path| !(ledger.written.contains_key(path) && root.join(path).exists()));
+    let mut files = rendered.filtered(|path| !(ledger.written.contains_key(path) && root.join(path).exists()));
     let in_the_way = Vec::from_iter(files.paths().filter(|path| is_in_the_way(&root, path, &files)));
     if !in_the_way.is_empty() {
         return Err(refuse(&format_args!("it has something else at {}; move that aside", in_the_way.join(", "))));
@@ -48,12 +50,17 @@ pub async fn add(Addition { folder, extras, stack }: Addition, shared: &Shared) 
         return Err(refuse(&format_args!("{} has uncommitted changes; commit them first", records::LEDGER)));
     }
 
+    ledger.written.extend(files.iter().map(|(path, content)| (path.to_string(), Digest::of(content))));
+    if extras.contains(&Extra::Docs) && collection::is_missing(&root, &app) {
+        let Some(made) = collection::make(&app).await? else { return Ok(INTERRUPTED.into()) };
+        files = files.overlaid(&made.filtered(|path| !is_in_the_way(&root, path, &made)));
+    }
+
     let names = Vec::from_iter(extras.iter().map(Extra::to_string)).join(", ");
     let paths = Vec::from_iter(files.paths());
     if !files.is_empty() || !extras.is_subset(&ledger.extras) {
         files.write(&root).map_err(|cause| unwritable(&root, cause))?;
         ledger.extras.extend(&extras);
-        ledger.written.extend(files.iter().map(|(path, content)| (path.to_string(), Digest::of(content))));
         save_ledger(&root, &ledger)?;
         // A later change merges people's edits against Factory's version, which it finds in history.
         if is_tracked {

@@ -1,6 +1,7 @@
 //! What an app gets beside its code: chosen by flag, offered after a run, or added later.
 
 mod add;
+mod collection;
 pub mod dev_settings;
 mod offer;
 

@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use factory_common::program::{self, Fatal, printable};
-use factory_worker::{CheckError, Engine, check_unless};
+use factory_worker::{CheckError, Engine, Inspection, check_unless};
 use tokio_util::sync::CancellationToken;
 use verdict::Verdict;
 
@@ -60,17 +60,22 @@ pub async fn verify(Options { folder, junit, refreeze, stack }: Options, shared:
 
 /// The final check. `None` if it was stopped.
 pub async fn check(app: &App, stop: &CancellationToken) -> Result<Option<Verdict>, Fatal> {
+    let inspection = inspect(app, stop, false).await?;
+    inspection.map(|Inspection { evidence, failures, .. }| Verdict::of(app, evidence, failures)).transpose()
+}
+
+/// The same, before it is judged. With `documents`, it also makes the API's exhibits.
+pub async fn inspect(app: &App, stop: &CancellationToken, documents: bool) -> Result<Option<Inspection>, Fatal> {
     let mut job = app.job(app.checkout.whole_check(&app.stack))?;
-    job.fresh = true;
+    (job.fresh, job.documents) = (true, documents);
     let engine = Engine::connect().await.map_err(Fatal::unavailable)?;
     let prepared = stop.run_until_cancelled(engine.prepare(&app.stack, show::preparing)).await;
     prepared.transpose().map_err(Fatal::unavailable)?;
     show::say(&printable(&format!("Checking {} on a fresh install…", app.checkout.plan.outline.title)));
-    let (evidence, failures) = match check_unless(stop, &engine, &job).await {
-        Err(CheckError::Interrupted) => return Ok(None),
-        checked => checked.map_err(Fatal::unavailable)?,
-    };
-    Verdict::of(app, evidence, failures).map(Some)
+    match check_unless(stop, &engine, &job).await {
+        Err(CheckError::Interrupted) => Ok(None),
+        checked => checked.map(Some).map_err(Fatal::unavailable),
+    }
 }
 
 fn create(path: &Path) -> Result<File, Fatal> {

@@ -45,6 +45,7 @@ static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
 pub struct Bench {
     root: TempDir,
     pub model: Model,
+    has_docs: bool,
 }
 
 impl Bench {
@@ -93,9 +94,15 @@ impl Bench {
         let bench = Self {
             root: tempfile::tempdir().unwrap(),
             model: Model::start(move |call| script(call).unwrap_or_else(|| fixture.reply(call))),
+            has_docs: false,
         };
         bench.write("prd.md", fixture.file("prd.md"));
         bench
+    }
+
+    /// Other benches' runs decline the docs, whose screenshot takes a browser.
+    pub fn with_docs(self) -> Self {
+        Self { has_docs: true, ..self }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -119,6 +126,8 @@ impl Bench {
             pieces.flat_map(|(n, piece)| if n % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() });
         let mut command = Command::new(PROGRAMS.join(words.next().unwrap()));
         command.args(words).current_dir(&self.root).env_clear();
+        let builds = line.starts_with("factoryctl run ") || line.starts_with("factoryctl submit ");
+        command.args((builds && !self.has_docs && !line.contains("--no-docs")).then_some("--no-docs"));
         command.envs(env::vars().filter(|(name, _)| INHERITED.contains(&&**name) || name.starts_with("DOCKER_")));
         command
             .env("FACTORY_HOME", self.path("home"))

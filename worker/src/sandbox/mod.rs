@@ -28,8 +28,8 @@ pub use log::Log;
 pub use pool::Pool;
 use tokio::net::TcpStream;
 
-const MAX_PICTURE_BYTES: usize = 2 << 20;
-const MAX_BYTES_OF_PICTURES: usize = 20 << 20;
+const MAX_EXHIBIT_BYTES: usize = 2 << 20;
+const MAX_BYTES_OF_EXHIBITS: usize = 20 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SandboxError {
@@ -174,17 +174,18 @@ impl Sandbox {
         Ok(archive::unpack(&self.plumbing("copying files out", pack).await?)?)
     }
 
-    /// The PNG files in one of the checker's folders, as many as a report has room for.
-    pub async fn pictures(&self, folder: &str) -> Result<Tree, SandboxError> {
-        let list = format!(r"[ ! -d {folder} ] || find {folder} -maxdepth 1 -type f -name '*.png' -printf '%P %s\n'");
-        let listing = self.plumbing("listing screenshots", Command::new(User::Checker, &list)).await?;
+    /// The wanted files below one of the checker's folders, as many as a report has room for.
+    pub async fn download_some(&self, folder: &str, is_wanted: fn(&str) -> bool) -> Result<Tree, SandboxError> {
+        let list = format!(r"[ ! -d {folder} ] || find {folder} -type f -printf '%P %s\n'");
+        let listing = self.plumbing("listing exhibits", Command::new(User::Checker, &list)).await?;
         let (listing, mut total) = (String::from_utf8_lossy(&listing), 0);
         let sizes =
             listing.lines().filter_map(|line| line.split_once(' ').and_then(|(n, s)| Some((n, s.parse().ok()?))));
-        let mut sizes: BTreeMap<&str, usize> = sizes.filter(|(_, size)| *size <= MAX_PICTURE_BYTES).collect();
+        let mut sizes: BTreeMap<&str, usize> =
+            sizes.filter(|(path, size)| is_wanted(path) && *size <= MAX_EXHIBIT_BYTES).collect();
         sizes.retain(|_, size| {
             total += *size;
-            total <= MAX_BYTES_OF_PICTURES
+            total <= MAX_BYTES_OF_EXHIBITS
         });
         let pack = Command::new(User::Checker, &format!(r#"tar -c -C {folder} -- "$@""#));
         if sizes.is_empty() { Ok(Tree::default()) } else { self.download(pack.args(sizes.into_keys())).await }

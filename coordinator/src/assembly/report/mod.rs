@@ -15,6 +15,7 @@ use caveats::Caveats;
 use coverage::{Coverage, Specification, Test};
 use factory_common::Tree;
 use factory_common::plan::{Answer, Outline};
+use factory_common::records;
 use factory_common::wire::{Blocker, Evidence, FindingSummary, ToolResult};
 use handoff::Handoff;
 use prd::Prd;
@@ -61,12 +62,22 @@ pub struct Report<'a> {
     checks: Vec<Check<'a>>,
     /// Relative to the report.
     screenshots: Vec<&'a str>,
+    /// `None` if the app has no API reference.
+    docs: Option<Docs<'a>>,
     findings: Vec<FindingSummary>,
     spending: Spending<'a>,
     handoff: Handoff<'a>,
     run: RunFacts<'a>,
     tasks: Vec<TaskRow>,
     prd: Prd<'a>,
+}
+
+/// Paths are relative to the report.
+#[derive(Serialize)]
+struct Docs<'a> {
+    reference: &'a str,
+    /// `None` if the final check made none.
+    collection: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -157,6 +168,7 @@ impl<'a> Report<'a> {
             state: row.state,
             detail: row.detail,
         });
+        let exhibits = || history.exhibits.paths().filter_map(|path| Some(path.split_once('/')?.1));
         let mut report = Self {
             format: FORMAT,
             title: outline.map_or(&record.name, |outline| &outline.title),
@@ -166,7 +178,11 @@ impl<'a> Report<'a> {
             not_proven: caveats::all(sources, &requirements, &prd),
             other_tests: tests.iter().filter(is_other).copied().collect(),
             checks: check.into_iter().flat_map(|check| &check.tools).map(tool).collect(),
-            screenshots: history.screenshots.paths().filter_map(|path| Some(path.split_once('/')?.1)).collect(),
+            screenshots: exhibits().filter(|path| path.starts_with(records::SCREENSHOTS)).collect(),
+            docs: sources.source.get("docs/api.md").map(|_| Docs {
+                reference: "../docs/api.md",
+                collection: exhibits().find(|path| *path == records::COLLECTION),
+            }),
             findings: status.findings,
             spending: Spending::of(calls, run),
             handoff: Handoff::default(),

@@ -2,6 +2,7 @@
 import type { Api } from "./client";
 import { noteAnswer } from "./declare";
 import type { Demo } from "./demo";
+import { noteAside } from "./traffic";
 import { instances } from "./transport";
 import { unique, uniqueEmail } from "./unique";
 
@@ -22,7 +23,9 @@ const sessions = new Map<string, Session>();
 /** A new user, unless the address has an account already, which is then signed in. */
 export async function signUp(api: Api, details: Partial<Demo> = {}): Promise<Account> {
   const { email = uniqueEmail(), password = "Correct-horse-1", name = unique("User ") } = details;
-  let response = await post("signup", { email, password, data: { name } });
+  const body = { email, password, data: { name } };
+  let response = await post("signup", body);
+  const isNew = response.ok;
   if (response.status === 422) response = await post("token?grant_type=password", { email, password });
   if (!response.ok) throw new Error(`could not sign up: ${response.status} ${await response.text()}`);
 
@@ -30,6 +33,7 @@ export async function signUp(api: Api, details: Partial<Demo> = {}): Promise<Acc
   const session = (await response.json()) as Session;
   const { access_token: credential, user } = session;
   sessions.set(credential, session);
+  if (isNew) noteAside("signUp", "/auth/v1/signup", body, { status: response.status, body: session });
   return {
     ...api.as(credential),
     user: { id: user.id, email: user.email, name: user.user_metadata.name },

@@ -5,6 +5,7 @@ import { declareShowcase, declareTest, type Run, testName } from "./declare";
 import { type Demo, demoAccount } from "./demo";
 import type { Fakes } from "./fakes";
 import { type Body, remember } from "./recordings";
+import { noteTest } from "./traffic";
 
 /** Declares a test of the given requirements, such as "R3 R4". It runs alongside the others. */
 export function acceptance(
@@ -27,6 +28,9 @@ export function showcase(
 }
 
 function replayable(name: string, body: Body): Run {
-  const transport = remember(name, body);
-  return (trace) => body(connectBackend(trace, transport));
+  const { transport, exchanges } = remember(name, body);
+  return async (trace) => {
+    await body(connectBackend(trace, transport));
+    if (!trace.violation) await noteTest(name, exchanges);
+  };
 }

@@ -21,11 +21,11 @@ export interface Recording {
 
 export const recordings: Recording[] = [];
 
-/** Gives the transport that the test must use. */
-export function remember(name: string, body: Body): Transport {
+/** Gives the transport that the test must use, and the list that this fills. */
+export function remember(name: string, body: Body) {
   const exchanges: Exchange[] = [];
   recordings.push({ name, file: Bun.main, body, exchanges });
-  return recorded(inTurns(), exchanges);
+  return { transport: recorded(inTurns(), exchanges), exchanges };
 }
 
 export function recorded(transport: Transport, exchanges: Exchange[]): Transport {
