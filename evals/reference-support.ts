@@ -57,6 +57,7 @@ export const day = (value: Json): string =>
 export const instant = (value: Json): string =>
   new Date(matching(value, /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/)).toJSON() ?? invalid();
 
+export const daysBetween = (from: string, to: string) => (Date.parse(to) - Date.parse(from)) / 86_400_000;
 export const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 export const compare = <T>(a: T, b: T) => Number(a > b) - Number(a < b);
 
