@@ -9,6 +9,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use factory_common::stack::Stack;
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::cloud::{Request, response};
@@ -32,6 +33,8 @@ pub struct Containers {
     /// By the host name that each has on the network.
     running: BTreeMap<String, String>,
     images: BTreeMap<String, String>,
+    /// Those of a build's earlier stages would outlive its image.
+    layers: Vec<String>,
 }
 
 fn docker(arguments: &[&str]) -> Result<String, String> {
@@ -88,7 +91,9 @@ impl Containers {
         }
         let (dockerfile, context) = (dockerfile.to_str().unwrap(), context.to_str().unwrap());
         let tag = format!("factory-deploy-test:{app}");
-        docker(&["build", "--force-rm", "--network", "host", "--tag", &tag, "--file", dockerfile, context])?;
+        let log = docker(&["build", "--force-rm", "--network", "host", "--tag", &tag, "--file", dockerfile, context])?;
+        let made = Regex::new(r"(?:Removing|Removed) intermediate container \w+\n ---> (\w+)").unwrap();
+        self.layers.extend(made.captures_iter(&log).map(|layer| layer[1].to_owned()));
         self.images.insert(app.to_owned(), tag);
         Ok(())
     }
@@ -145,6 +150,6 @@ impl Drop for Containers {
     fn drop(&mut self) {
         self.running.values().for_each(|id| drop(docker(&["rm", "--force", "--volumes", id])));
         self.network.iter().for_each(|id| drop(docker(&["network", "rm", id])));
-        self.images.values().for_each(|tag| drop(docker(&["rmi", tag])));
+        self.images.values().chain(self.layers.iter().rev()).for_each(|image| drop(docker(&["rmi", image])));
     }
 }
