@@ -5,10 +5,15 @@ mod containers;
 mod fly;
 mod supabase;
 
+use std::fs::File;
+use std::io::Write;
+use std::process::Stdio;
+
 use cloud::Cloud;
 use serde_json::json;
 
-use crate::bench::{Bench, Running, assert_has};
+use crate::bench::{Bench, Running, assert_has, eventually};
+use crate::terminal::terminal;
 
 const AWKWARD_KEY: &str = r#"wk $HOME 'a' "b" #c\n="#;
 const DEPLOY_TEAMS: &str = "deploy app --env-file live.env";
@@ -26,6 +31,13 @@ fn teams() -> Cloud {
 fn app_of(cloud: &Cloud, suffix: &str) -> fly::App {
     let name = cloud.name();
     cloud.state().fly.apps[&format!("{name}{suffix}")].clone()
+}
+
+/// To the manual's pack.
+fn add_hosting(bench: &Bench) {
+    let hosting = "\n[hosting]\napi = { dockerfile = \"Dockerfile\", context = \".\", port = 8000 }\n";
+    bench.write("python-sqlite/stack.toml", bench.read("python-sqlite/stack.toml") + hosting);
+    bench.write("python-sqlite/skeleton/Dockerfile", "FROM debian:trixie-slim\n");
 }
 
 fn count(changes: &[String], change: &str) -> usize {
@@ -118,6 +130,7 @@ fn an_api_gets_a_private_mongodb_and_keeps_its_secrets_through_kills_and_a_chang
     cloud.state().fly.apps.insert("notes".into(), fly::App::default());
     cloud.bench.write("app/.env", "JWT_SECRET=for-development\n");
     cloud.bench.write("app/node_modules/left/index.js", "");
+    insta::assert_snapshot!(cloud::nameless(&cloud.factoryctl("deploy app --dry-run").exits(0).stdout));
     let (finished, kills) = cloud.killed_at_every_change("deploy app");
     finished.exits(0).says("ok      a stranger is refused: ").says("LIVE: http://127.0.0.1:");
     let (api, mongo, changes) = (app_of(&cloud, ""), app_of(&cloud, "-db"), cloud.changes());
@@ -232,9 +245,7 @@ fn a_run_deploys_what_it_verified_and_an_edit_must_pass_the_final_check() {
     let cloud = Cloud::around(Bench::tally(|_| None));
     let (bench, run) = (&cloud.bench, "run --prd prd.md --model openai:scripted -o app --deploy");
     cloud.factoryctl(run).exits(2).says("has no [hosting] table");
-    let hosting = "\n[hosting]\napi = { dockerfile = \"Dockerfile\", context = \".\", port = 8000 }\n";
-    bench.write("python-sqlite/stack.toml", bench.read("python-sqlite/stack.toml") + hosting);
-    bench.write("python-sqlite/skeleton/Dockerfile", "FROM debian:trixie-slim\n");
+    add_hosting(bench);
     cloud.factoryctl(&format!("{run} --detach")).exits(2).says("cannot be used with");
     cloud.with(run, &[("PATH", "/nowhere")]).exits(3).says("flyctl is not on the PATH");
     cloud
@@ -256,6 +267,21 @@ fn a_run_deploys_what_it_verified_and_an_edit_must_pass_the_final_check() {
     bench.write("app/tests/own_test.py", "def test_own():\n    assert 2 == 2\n");
     deploy().exits(0).says("gets the final check first");
     assert!(app_of(&cloud, "").images.values().any(|files| files.get("tests/own_test.py").is_some()));
+}
+
+#[test]
+fn a_person_at_a_terminal_is_asked_before_anything_is_deployed() {
+    let cloud = Cloud::around(Bench::tally(|_| None));
+    add_hosting(&cloud.bench);
+    let mut script = cloud.aimed(terminal(&cloud.bench, "run --prd prd.md --model openai:scripted -o app"));
+    let screen = File::create(cloud.bench.path("screen")).unwrap();
+    let mut script = script.stdin(Stdio::piped()).stdout(screen).spawn().unwrap();
+    let shows = |text: &str| cloud.bench.read("screen").contains(text);
+    eventually("it asked", || shows("Deploy it to Fly.io?") || script.try_wait().unwrap().is_some());
+    assert_eq!(cloud.changes(), [""; 0]);
+    let mut keyboard = script.stdin.take().unwrap();
+    keyboard.write_all(b"y\n").unwrap();
+    assert!(script.wait().unwrap().success() && shows("LIVE: "), "{}", cloud.bench.read("screen"));
 }
 
 fn serves_from_its_own_images(cloud: &Cloud, arguments: &str, checks: usize) {

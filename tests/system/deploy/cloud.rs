@@ -112,11 +112,9 @@ impl Cloud {
         self.state.lock().unwrap()
     }
 
-    /// Takes the changes since the last call, with the deployment's random name as `NAME`.
+    /// Takes the changes since the last call.
     pub fn changes(&self) -> Vec<String> {
-        let (changes, name) =
-            (std::mem::take(&mut self.state().changes), regex::Regex::new(r"[a-z]+-[0-9a-f]{8}").unwrap());
-        changes.iter().map(|change| name.replace_all(change, "NAME").into_owned()).collect()
+        self.state().changes.drain(..).map(|change| nameless(&change)).collect()
     }
 
     /// The deployment's name, from the record in `app`.
@@ -128,7 +126,10 @@ impl Cloud {
     }
 
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = self.bench.command(&format!("factoryctl {arguments}"));
+        self.aimed(self.bench.command(&format!("factoryctl {arguments}")))
+    }
+
+    pub fn aimed(&self, mut command: Command) -> Command {
         command
             .env("PATH", format!("{}:{}", self.bench.path("bin").display(), env::var("PATH").unwrap()))
             .env("TMPDIR", self.bench.path(""))
@@ -186,6 +187,11 @@ impl Cloud {
             assert!(!state.exposed.contains(secret) && !files.contains(secret), "{secret} got out");
         }
     }
+}
+
+/// With a deployment's random name as `NAME`.
+pub fn nameless(text: &str) -> String {
+    regex::Regex::new(r"[a-z]+-[0-9a-f]{8}").unwrap().replace_all(text, "NAME").into_owned()
 }
 
 type Serve = fn(&mut State, &Shared, &mut BufReader<&TcpStream>) -> io::Result<String>;
