@@ -9,7 +9,7 @@ use factory_common::program::Fatal;
 use factory_common::wire::Submission;
 
 use crate::cli::{Means, Shared};
-use crate::delivery::{Destination, unwritable};
+use crate::delivery::Destination;
 use crate::{plan, prd, request};
 
 #[derive(Args)]
@@ -29,6 +29,5 @@ pub async fn draw(Description { file, output, means }: Description, shared: &Sha
     let prd::Prd { text, mockups, ignored } = prd::read(&file)?;
     let mockups = Some((&mockups).into());
     let submission = Submission { prd: text, mockups, ignored, is_sketch: true, ..request::with_means(means)? };
-    std::fs::create_dir_all(&output).map_err(|cause| unwritable(&output, cause))?;
     plan::carry_out(submission, destination, shared).await
 }

@@ -50,20 +50,19 @@ pub fn open(path: &Path, submission: &mut Submission) -> Result<(), Fatal> {
     })
 }
 
-/// A file beside `file` that can take its name.
+/// A file that can take the name `file`, in the nearest of its folders that exists.
 pub fn stage(file: &Path) -> Result<tempfile::NamedTempFile, Fatal> {
     if file.symlink_metadata().is_ok() {
         return Err(unwritable(file, "it is there already, and is never replaced; name another file"));
     }
-    if !file.parent().is_some_and(Path::is_dir) {
-        return Err(unwritable(file, "its folder does not exist"));
-    }
+    let nearest = file.ancestors().find(|folder| folder.exists()).unwrap_or(file);
     let readable = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-    let staged = tempfile::Builder::new().permissions(readable).tempfile_in(file.parent().unwrap_or(file));
+    let staged = tempfile::Builder::new().permissions(readable).tempfile_in(nearest);
     staged.map_err(|cause| unwritable(file, cause.kind()))
 }
 
 pub fn save(file: &Path, text: &[u8]) -> Result<(), Fatal> {
+    file.parent().map(std::fs::create_dir_all).transpose().map_err(|cause| unwritable(file, cause))?;
     let mut staged = stage(file)?;
     staged.write_all(text).map_err(|cause| unwritable(file, cause))?;
     staged.persist_noclobber(file).map(drop).map_err(|cause| unwritable(file, cause.error))

@@ -165,7 +165,8 @@ fn a_description_on_a_stack_that_no_pack_provides_is_drawn_as_it_is() {
     bench.write("new/docs/diagrams.md", "Mine.");
     draw("orders.html -o new/docs --model openai:scripted").exits(2).says("is there already, and is never replaced");
     draw("orders.html -o new --replay recording").exits(0).says("This is a replay");
-    draw("missing.md --replay recording").exits(2).says("missing.md");
+    draw("prd.md -o never --replay recording").exits(2).says("made for another PRD");
+    assert!(!bench.path("never").exists());
     assert_eq!([bench.read("new/docs/diagrams.md"), bench.read("new/diagrams.md")], ["Mine.", &page]);
     assert_eq!(bench.model.calls().len(), 2);
 }
