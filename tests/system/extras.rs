@@ -42,6 +42,11 @@ fn what_a_flag_declined_is_added_later_over_nothing_of_the_users() {
     add().exits(0).says("It has diagrams already.");
     assert_eq!(bench.read("app/docs/diagrams.md"), "edited");
     bench.factoryctl("verify app --stack ./python-sqlite").exits(0);
+
+    bench.write("python-sqlite/extras/devcontainer/.devcontainer/env.template", "KEY=<random:8>\n");
+    bench.write("app/.git/info/exclude", ".env\n");
+    bench.factoryctl("add app devcontainer --stack ./python-sqlite").exits(0);
+    assert_eq!(bench.read("app/.env").len(), "KEY=12345678\n".len());
 }
 
 #[test]

@@ -4,7 +4,7 @@ set -eu
 
 uid=$(stat -c %u /workspace)
 gid=$(stat -c %g /workspace)
-[ "$(id -u)" != "$uid" ] || exec "$@"
+[ "$(id -u):$(id -u dev)" != "$uid:$uid" ] || exec "$@"
 [ "$(id -u)" = 0 ] || exec sudo --preserve-env PATH="$PATH" HOME="$HOME" sh "$0" "$@"
 
 # Not usermod, which refuses while dev has a process.
