@@ -27,16 +27,16 @@ async function trial(name: string, fault = "") {
 
   const judge = Bun.spawn([process.execPath, "test", "--bail", "./judge.test.ts"], {
     cwd,
-    // A fault shows on a page as something that never appears, so do not wait long for it.
-    env: { ...process.env, API_URLS: url, WEB_URL: url, NO_COLOR: "1", ...(fault && { PAGE_TIMEOUT_MS: "1000" }) },
+    env: { ...process.env, API_URLS: url, WEB_URL: url, NO_COLOR: "1" },
     stdout: "ignore",
     stderr: "pipe",
   });
   const output = await new Response(judge.stderr).text();
   const passed = (await judge.exited) === 0 ? Number(/^ *(\d+) pass$/m.exec(output)?.[1] ?? 0) : 0;
   const failed = /^\(fail\) (.+?)(?: \[[\d.]+m?s\])?$/m.exec(output)?.[1];
-  // A fault that kills the app would fail any judge, and so proves nothing.
-  return { faults, output, passed, failed: app.exitCode === null ? failed : undefined };
+  // A dead app or a stalled machine would fail any judge, and so proves nothing.
+  const fair = app.exitCode === null && !output.includes("this test timed out");
+  return { faults, output, passed, failed: fair ? failed : undefined };
 }
 
 function report(good: boolean, line: string) {
@@ -50,8 +50,9 @@ async function check(name: string) {
   report(true, `${name}: ${passed} tests pass`);
   if (faults.length === 0)
     report(false, `${name}: the reference has no faults, so nothing shows that its judge can fail`);
-  for (const fault of faults) {
-    const { failed } = await trial(name, fault);
+  // Together, since a judge of pages spends most of a failure waiting.
+  const trials = await Promise.all(faults.map(async (fault) => ({ fault, ...(await trial(name, fault)) })));
+  for (const { fault, failed } of trials) {
     report(failed !== undefined, `${name}, ${fault}: ${failed ? `caught by "${failed}"` : "not caught"}`);
   }
 }

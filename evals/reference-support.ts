@@ -130,9 +130,11 @@ export function serve(errors: Errors, routes: Routes) {
   listen(paths);
 }
 
-/** Serves one page. `script` is sent as source, so it can use nothing outside itself but the fault that is on. */
-export function servePage(markup: string, script: (fault: Json) => void) {
-  const start = `(${script})(${JSON.stringify(process.env.FAULT ?? "")})`;
+const find = (selector: string, within: ParentNode = document): Json => within.querySelector(selector);
+
+/** Serves one page. `script` is sent to the browser as source, so it can use nothing outside itself but its arguments. */
+export function servePage(markup: string, script: (fault: string, select: typeof find) => void) {
+  const start = `(${script})(${JSON.stringify(process.env.FAULT ?? "")}, ${find})`;
   const page = `<!doctype html><html lang="en"><meta charset="utf-8">${markup}<script>${start}</script></html>`;
   listen({ "/": new Response(page, { headers: { "content-type": "text/html" } }) });
 }

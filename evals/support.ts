@@ -16,7 +16,7 @@ export interface Reply {
 }
 
 // No PRD sets a speed, and an app may hash passwords on a busy machine.
-setDefaultTimeout(60_000);
+setDefaultTimeout(180_000);
 
 function setting(name: string): string {
   const value = process.env[name];
@@ -107,19 +107,25 @@ export const unknownIds = ["0123456789abcdef01234567", "3f2b8c1e-7a4d-4e9b-9c55-
 /** Lets the clock move on, so that an app may order by a time in milliseconds. */
 export const tick = () => Bun.sleep(3);
 
+/** The element with this role and exactly this accessible name. */
+export const named = (page: Page, role: Parameters<Page["getByRole"]>[0], name: string) =>
+  page.getByRole(role, { name, exact: true });
+
 /** Starts Chromium for this file's tests. Each `visit` is a first visit, with empty storage. */
 export async function browser() {
   // Imported here because an API's sandbox has no Playwright.
   const playwright = await import("playwright/test");
-  const chromium = await playwright.chromium.launch({ executablePath: process.env.CHROMIUM_PATH });
+  const chromium = await playwright.chromium.launch({
+    executablePath: process.env.CHROMIUM_PATH,
+    args: ["--disable-gpu"],
+  });
   afterAll(() => chromium.close());
-  const timeout = Number(process.env.PAGE_TIMEOUT_MS ?? 5000);
   return {
-    see: playwright.expect.configure({ timeout }),
+    see: playwright.expect.configure({ timeout: 10_000 }),
     async visit(path = "/"): Promise<Page> {
       await Promise.all(chromium.contexts().map((context) => context.close()));
       const page = await chromium.newPage({ baseURL: setting("WEB_URL"), locale: "en-US" });
-      page.setDefaultTimeout(15_000);
+      page.setDefaultTimeout(30_000);
       await page.goto(path);
       return page;
     },
