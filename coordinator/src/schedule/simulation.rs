@@ -89,7 +89,18 @@ impl World<'_> {
     fn answer(&mut self, pick: Index) {
         let payer = self.in_flight.remove(pick.index(self.in_flight.len()));
         let (task, role, (model, usage, prompt, text)) = (payer.task.clone(), payer.role, Default::default());
-        let call = Call { task, round: 1, role, model, stop: Stop::Complete, usage, microusd: None, prompt, text };
+        let call = Call {
+            task,
+            round: 1,
+            role,
+            model,
+            stop: Stop::Complete,
+            usage,
+            microusd: None,
+            millis: None,
+            prompt,
+            text,
+        };
         self.shop.floor.charge(&payer, CEILING, Amount { microusd: cost_of(&payer), ..CEILING }, Some(call));
     }
 

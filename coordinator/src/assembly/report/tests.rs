@@ -56,7 +56,7 @@ fn files(text: &str, state: State) -> Tree {
     let call = |task: &str, role, model: &str, microusd| {
         let usage = Usage { input: 1000, cache_read: 200, cache_write: 30, output: 4 };
         let (task, model, microusd, (prompt, text)) = (task.into(), model.into(), Some(microusd), Default::default());
-        Call { task, round: 1, role, model, stop: Stop::Complete, usage, microusd, prompt, text }
+        Call { task, round: 1, role, model, stop: Stop::Complete, usage, microusd, millis: None, prompt, text }
     };
     let calls = &[
         call("outline", Role::Planner, text, 100),
