@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::{Endpoint, ErrorEnvelope, Guard, Operation, Plan, Side, Slice};
 
 impl ErrorEnvelope {
-    pub const PLACEHOLDERS: [&str; 4] = ["$message", "$status", "$code", "$details"];
+    pub const PLACEHOLDERS: [&str; 5] = ["$message", "$status", "$code", "$details", "$extra"];
 
     pub fn json_schema(&self) -> Value {
         template_schema(&self.body)
@@ -13,13 +13,17 @@ impl ErrorEnvelope {
 }
 
 fn template_schema(template: &Value) -> Value {
-    let object = |properties: Map<String, Value>| json!({"type": "object", "required": properties.keys().collect::<Vec<_>>(), "properties": properties});
     match template {
-        Value::Object(fields) => object(fields.iter().map(|(name, v)| (name.clone(), template_schema(v))).collect()),
+        Value::Object(fields) => {
+            let required = Vec::from_iter(fields.keys().filter(|name| fields[*name] != "$extra"));
+            let properties = Map::from_iter(fields.iter().map(|(name, value)| (name.clone(), template_schema(value))));
+            json!({"type": "object", "required": required, "properties": properties})
+        }
         Value::Array(items) => json!({"type": "array", "items": items.first().map_or(json!({}), template_schema)}),
         Value::Null => json!({"type": "null"}),
         _ => match template.as_str() {
             Some("$message" | "$code") => json!({"type": "string"}),
+            Some("$extra") => json!({}),
             Some("$status") => json!({"type": "integer"}),
             Some("$details") => template_schema(&json!([{"field": "$message", "message": "$message"}])),
             _ => json!({"const": template}),

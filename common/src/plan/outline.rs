@@ -81,17 +81,34 @@ impl Default for Health {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ErrorEnvelope {
-    /// An error's body, with `$message`, `$status`, `$code` and `$details` standing for its parts.
+    /// An error's body, with `$message`, `$status`, `$code` and `$details` standing for its parts. A field whose
+    /// value is `$extra` is there only in the errors that give it.
     pub body: Value,
     pub invalid_status: u16,
     #[serde(default, skip_serializing_if = "is_default")]
     pub codes: IndexMap<u16, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub malformed: Malformed,
+}
+
+/// The answer to a body that cannot be parsed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Malformed {
+    pub status: u16,
+    pub code: Option<String>,
+}
+
+impl Default for Malformed {
+    fn default() -> Self {
+        Self { status: 400, code: None }
+    }
 }
 
 impl Default for ErrorEnvelope {
     fn default() -> Self {
         let body = json!({"error": {"code": "$code", "message": "$message", "details": "$details"}});
-        Self { body, invalid_status: 400, codes: IndexMap::new() }
+        Self { body, invalid_status: 400, codes: IndexMap::new(), malformed: Malformed::default() }
     }
 }
 

@@ -43,6 +43,7 @@ pub fn context(plan: &Plan, pack: &Manifest) -> Value {
             "schema": outline.errors.json_schema(),
             "invalid_status": outline.errors.invalid_status,
             "codes": outline.errors.codes,
+            "malformed": outline.errors.malformed,
         },
         "settings": outline.all_settings().iter().map(|s| setting(plan, s)).collect::<Value>(),
         "schemas": schemas.collect::<Value>(),

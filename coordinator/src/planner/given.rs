@@ -97,7 +97,8 @@ impl Api {
         outline["schema_notes"] = json!(self.schema_notes);
         if let Some(errors) = &self.errors {
             let codes = outline["errors"].get("codes").cloned().unwrap_or(json!({}));
-            outline["errors"] = json!({"body": errors.body, "invalid_status": errors.invalid_status, "codes": codes});
+            let malformed = outline["errors"].get("malformed").cloned().unwrap_or(json!({}));
+            outline["errors"] = json!({"body": errors.body, "invalid_status": errors.invalid_status, "codes": codes, "malformed": malformed});
         }
         let usual = Health::default();
         if let Some(health) = &self.health {

@@ -97,6 +97,8 @@ fn names(outline: &Outline, problems: &mut Problems<'_>) {
 fn conventions(outline: &Outline, problems: &mut Problems<'_>) {
     problems.at("errors");
     problems.unless([400, 422].contains(&outline.errors.invalid_status), "errors.invalid_status must be 400 or 422");
+    problems
+        .unless([400, 422].contains(&outline.errors.malformed.status), "errors.malformed.status must be 400 or 422");
     let placeholders = ErrorEnvelope::PLACEHOLDERS;
     let valid = outline.errors.body.is_object() && only_known_placeholders(&outline.errors.body);
     problems.unless(

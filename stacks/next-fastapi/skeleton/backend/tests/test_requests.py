@@ -6,7 +6,7 @@ import pytest
 from fastapi import APIRouter, Response
 from fastapi.testclient import TestClient
 
-from app.conventions import INVALID_STATUS
+from app.conventions import INVALID_STATUS, MALFORMED_STATUS
 from app.platform.http import inputs
 from app.platform.http.guards import SignedIn
 from app.platform.http.reply import Reply
@@ -75,7 +75,7 @@ def test_refuses_invalid_input(client: TestClient, body: str) -> None:
 
 @pytest.mark.parametrize("body", ["{", '{"extra": NaN}', '{"extra": "\\ud800"}', "[" * 1000])
 def test_refuses_malformed_json(client: TestClient, body: str) -> None:
-    assert client.patch("/echo", content=body).status_code == 400
+    assert client.patch("/echo", content=body).status_code == MALFORMED_STATUS
 
 
 def test_refuses_a_large_body(client: TestClient, settings: Settings) -> None:

@@ -1,6 +1,6 @@
 // Turns an HTTP request into a handler's validated input.
 import { Kind, type TObject, type TSchema } from "@sinclair/typebox";
-import { httpError, invalid, unauthorized } from "../errors";
+import { httpError, invalid, malformed, unauthorized } from "../errors";
 import { conform, type Problem, type Source, summarize } from "../../../contract/lib/conform";
 import { fromPairs } from "../../../contract/lib/fields";
 import { type Content, isForm, isJson } from "../../../contract/lib/operation";
@@ -113,7 +113,7 @@ function parseJson(text: string): unknown {
   try {
     value = JSON.parse(text);
   } catch {
-    throw httpError(400, "The body is not valid JSON");
+    throw malformed("JSON");
   }
   requireStorable(value, 0);
   return value;
@@ -132,6 +132,6 @@ async function parseForm(bytes: Uint8Array, type: string, expected: string) {
   try {
     return fromPairs(await new Response(bytes, { headers: { "content-type": type } }).formData());
   } catch {
-    throw httpError(400, `The body is not valid ${expected}`);
+    throw malformed(expected);
   }
 }

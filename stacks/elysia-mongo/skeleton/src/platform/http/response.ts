@@ -44,7 +44,7 @@ export function failure(error: unknown, request: Request, headers = new Headers(
   return envelope(new HttpError(500, "Internal server error"), new Headers());
 }
 
-function envelope({ status, message, code, details }: HttpError, headers: Headers): Response {
+function envelope({ status, message, code, details, extra }: HttpError, headers: Headers) {
   const reason = (STATUS_CODES[status] ?? "Error").toUpperCase().replaceAll(/\W+/g, "_");
   const values = new Map<unknown, unknown>([
     ["$status", status],
@@ -55,7 +55,10 @@ function envelope({ status, message, code, details }: HttpError, headers: Header
   const fill = (template: unknown): unknown => {
     if (Array.isArray(template)) return template.map(fill);
     if (!isRecord(template)) return values.get(template) ?? template;
-    return Object.fromEntries(Object.entries(template).map(([key, value]) => [key, fill(value)]));
+    const fields = Object.entries(template);
+    return Object.fromEntries(
+      fields.map(([key, value]) => [key, value === "$extra" ? extra.get(key) : fill(value)]),
+    );
   };
   headers.set("content-type", "application/json");
   return new Response(JSON.stringify(fill(errorBody)), { status, headers });

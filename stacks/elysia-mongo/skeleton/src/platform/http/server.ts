@@ -23,6 +23,8 @@ export function createServer(routes: Route[], database: Db, settings: Settings) 
       maxRequestBodySize: Number.MAX_SAFE_INTEGER,
       // Otherwise a second instance would silently share the port.
       reusePort: false,
+      // Past this many seconds without a byte, Bun cuts off even a request that is being answered.
+      idleTimeout: 120,
     },
   });
   app.onError(({ code, error, request }) =>

@@ -1,9 +1,9 @@
 """Refusals that feature code raises. Anything else that is raised becomes a 500."""
 
-from collections.abc import Sequence
-from typing import TypedDict
+from collections.abc import Mapping, Sequence
+from typing import Self, TypedDict
 
-from app.conventions import INVALID_STATUS
+from app.conventions import INVALID_STATUS, MALFORMED_CODE, MALFORMED_STATUS
 
 
 class Problem(TypedDict):
@@ -21,6 +21,12 @@ class HttpError(Exception):
         self.code = code
         self.details = list(details)
         self.headers: dict[str, str] = {}
+        self.extra: Mapping[str, object] = {}
+
+    def with_fields(self, fields: Mapping[str, object]) -> Self:
+        """Gives the fields that the error format marks "$extra"."""
+        self.extra = fields
+        return self
 
 
 class StartupError(SystemExit):
@@ -31,6 +37,10 @@ def invalid(
     message: str = "Invalid request", code: str | None = None, details: Sequence[Problem] = ()
 ) -> HttpError:
     return HttpError(INVALID_STATUS, message, code, details)
+
+
+def malformed(expected: str) -> HttpError:
+    return HttpError(MALFORMED_STATUS, f"The body is not valid {expected}", MALFORMED_CODE)
 
 
 def unauthorized(message: str = "Authentication required", code: str | None = None) -> HttpError:

@@ -8,7 +8,7 @@ from fastapi import Request
 from pydantic_core import from_json
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from app.platform.errors import HttpError, invalid
+from app.platform.errors import HttpError, invalid, malformed
 from app.platform.runtime import runtime_of
 from app.platform.schema.types import Upload
 
@@ -39,7 +39,7 @@ async def read_json(request: Request) -> object:
         # A body whose fields are all optional may be left out.
         return from_json(content or b"{}", allow_inf_nan=False)
     except ValueError:
-        raise HttpError(400, "The body is not valid JSON") from None
+        raise malformed("JSON") from None
 
 
 async def read_form(request: Request) -> list[tuple[str, object]]:
@@ -53,7 +53,7 @@ async def read_form(request: Request) -> list[tuple[str, object]]:
     try:
         form = await MultiPartParser(request.headers, stream()).parse()
     except (MultiPartException, ValueError):
-        raise HttpError(400, "The body is not valid multipart/form-data") from None
+        raise malformed("multipart/form-data") from None
     fields: list[tuple[str, object]] = []
     for name, part in form.multi_items():
         if isinstance(part, str):

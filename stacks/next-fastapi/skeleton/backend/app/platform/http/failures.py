@@ -30,7 +30,11 @@ def failure(error: Exception) -> JSONResponse:
             case list():
                 return [fill(item) for item in template]
             case dict():
-                return {key: fill(value) for key, value in template.items()}
+                return {
+                    key: refusal.extra[key] if value == "$extra" else fill(value)
+                    for key, value in template.items()
+                    if value != "$extra" or key in refusal.extra
+                }
             case str():
                 return values.get(template, template)
         return template
