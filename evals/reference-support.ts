@@ -12,8 +12,8 @@ export function faults<Name extends string>(...names: Name[]): (name: Name) => b
   return (name) => name === chosen;
 }
 
-/** Stands for a trip to a database between a check and a write, in which other requests run. */
-export const roundTrip = () => Bun.sleep(20);
+/** Stands for a trip to a database between a check and a write. It is long, so that a busy machine still races. */
+export const roundTrip = () => Bun.sleep(250);
 
 class Refusal {
   constructor(
