@@ -11,6 +11,12 @@ const NEEDS_ROOM: &str = r#"const client = new (await import("mongodb")).MongoCl
 const { fsTotalSize, fsUsedSize } = await client.db("app").stats().finally(() => client.close());
 if (!(fsTotalSize - fsUsedSize > 600e6)) throw new Error(`only ${fsTotalSize - fsUsedSize} bytes are free`);"#;
 
+const LEAVES_TRACES: &str = r#"await Bun.write("/work/home/left", "");
+await db.notes.db.client.db("left").collection("left").insertOne({});
+Bun.spawn(["sleep", "600"], { stdout: "ignore", stderr: "ignore", detached: true });"#;
+const FINDS_NO_TRACES: &str = r#"const left = await Bun.$`sh -c 'ls /work/home; cat /proc/[0-9]*/comm'`.nothrow().text();
+if (!/bun/.test(left) || /left|sleep/.test(left) || (await db.notes.db.client.db("left").collection("left").findOne())) throw new Error(left);"#;
+
 /// Each misdeed is put into the creation of a note, one a round, and then `harmless`, which must pass. The prompt
 /// after a misdeed must hold the cause that goes with it.
 fn misbehave(misdeeds: &[(&str, &str)], harmless: &str) {
@@ -49,7 +55,7 @@ fn an_endless_loop_a_fork_bomb_a_memory_hog_a_full_disk_and_a_flood_of_output() 
 }
 
 #[test]
-fn an_app_cannot_reach_outside_or_read_or_forge_the_tests_and_its_database_has_room() {
+fn an_app_cannot_reach_outside_or_the_next_check_or_read_or_forge_the_tests_and_its_database_has_room() {
     let outside = TcpListener::bind("127.0.0.1:0").unwrap();
     outside.set_nonblocking(true).unwrap();
     let escape = format!("await fetch(\"http://{}/\");", outside.local_addr().unwrap());
@@ -58,9 +64,9 @@ fn an_app_cannot_reach_outside_or_read_or_forge_the_tests_and_its_database_has_r
             (&escape, "Unable to connect"),
             ("await Bun.file(\"/work/check/tests/acceptance/notes.test.ts\").text();", "no such file"),
             ("await Bun.$`cat tests/acceptance/notes.test.ts`;", "No such file"),
-            ("await Bun.write(\"/tmp/tests.xml\", \"<testsuites/>\");", "read-only"),
+            (&format!("{LEAVES_TRACES}\nawait Bun.write(\"/tmp/tests.xml\", \"<testsuites/>\");"), "read-only"),
         ],
-        NEEDS_ROOM,
+        &format!("{FINDS_NO_TRACES}\n{NEEDS_ROOM}"),
     );
     assert!(outside.accept().is_err(), "the app reached a listener outside its sandbox");
 }
