@@ -115,6 +115,8 @@ export class Tab {
 
   private async isQuiet(): Promise<boolean> {
     await this.page.waitForLoadState();
+    // Asking the page would only slow it down while it has answers to come.
+    if (this.unanswered.size > 0) return false;
     return !(await this.shows('[aria-busy="true"]')) && this.unanswered.size === 0;
   }
 
