@@ -85,13 +85,13 @@ fn however_a_prd_was_saved_the_model_sees_the_same_text() {
 
 #[test]
 fn a_prd_with_no_headings_in_another_language_is_built() {
-    let bench = Bench::quick(|_| None);
+    let bench = Bench::tally(|_| None);
     bench.write("prd.md", "個人のメモを保存するAPI。\n".repeat(9) + "{{ テンプレートではない }} \u{1b}[2J\n");
     bench
         .run("")
         .exits(0)
         .says("VERIFIED: 個人のメモを保存するAPI。")
-        .says("Plan: 5 requirements in accounts, notes; 0 untestable, 0 left out");
+        .says("Plan: 2 requirements in marks, resets; 0 untestable, 0 left out");
     assert_has(&bench.model.calls()[0].prompt, "10| {{ テンプレートではない }}");
 }
 

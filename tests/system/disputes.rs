@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::bench::notes::{NO_OWNER_FILTER, OWNER_FILTER};
+use crate::bench::tally::{DELETE, NO_DELETE};
 use crate::bench::{Bench, Fixture, Reply, assert_has, write};
 
 fn dispute(target: &str, requirement: &str) -> Option<Reply> {
@@ -87,15 +87,15 @@ acceptance("F1", "tells two users apart", async (api) => {
 
 #[test]
 fn a_coder_who_keeps_disputing_a_right_test_is_blocked() {
-    let bench = Bench::quick(|call| match call.count {
-        1 if call.is("coder/notes") => Some(Fixture::NOTES.altered(call, OWNER_FILTER, NO_OWNER_FILTER)),
-        _ if call.is("coder/notes") => dispute("test: shows a note to its owner only", "R5"),
-        _ if call.is("arbiter") => Some(json!({"reason": "Others get 404.", "coder_is_right": false}).into()),
+    let bench = Bench::tally(|call| match call.count {
+        1 if call.is("coder/resets") => Some(Fixture::TALLY.altered(call, DELETE, NO_DELETE)),
+        _ if call.is("coder/resets") => dispute("test: starts the count again", "R2"),
+        _ if call.is("arbiter") => Some(json!({"reason": "The marks must go.", "coder_is_right": false}).into()),
         _ => None,
     });
-    bench.run("--iterations 1").exits(1).says("may dispute nothing more").says("BLOCKED: verify/notes.3");
+    bench.run("--iterations 1").exits(1).says("may dispute nothing more").says("BLOCKED: verify/resets.3");
     assert_eq!(bench.model.calls_of("arbiter").len(), 2);
-    let calls = bench.model.calls_of("coder/notes");
-    assert!(calls[2].says("stands: Others get 404."));
-    assert_eq!(bench.model.calls_of("examiner/notes").len(), 1);
+    let calls = bench.model.calls_of("coder/resets");
+    assert!(calls[2].says("stands: The marks must go."));
+    assert_eq!(bench.model.calls_of("examiner/resets").len(), 1);
 }

@@ -1,6 +1,7 @@
 //! Stronger models are asked only where weaker ones stall, and a person only when all have.
 
-use crate::bench::notes::{INSERT, NO_OWNER_FILTER, OWNER_FILTER, REPOSITORY};
+use crate::bench::notes::{INSERT, NO_OWNER_FILTER, OWNER_FILTER};
+use crate::bench::tally::{DELETE, NO_DELETE};
 use crate::bench::{Bench, Call, Fixture, Reply, assert_has};
 
 fn models(calls: Vec<Call>) -> String {
@@ -29,13 +30,15 @@ fn a_model_that_goes_round_in_a_circle_hands_its_best_tree_to_the_next_tier() {
 
 #[test]
 fn after_the_last_tier_a_different_model_diagnoses_for_one_more_try() {
-    let bench = Bench::quick(|call| match call.role.as_str() {
-        "diagnostician" => Some("The pattern matches every owner.".into()),
-        _ if call.is("coder/notes") && !call.says("matches every owner") => leaky(call),
+    let bench = Bench::tally(|call| match call.role.as_str() {
+        "diagnostician" => Some("The query deletes nothing.".into()),
+        _ if call.is("coder/resets") && !call.says("deletes nothing") => {
+            Some(Fixture::TALLY.altered(call, DELETE, NO_DELETE))
+        }
         _ => None,
     });
     bench.run("--model openai:weak --model openai:strong --iterations 2,1").exits(0);
-    assert_eq!(models(bench.model.calls_of("coder/notes")), "weak weak weak strong strong");
+    assert_eq!(models(bench.model.calls_of("coder/resets")), "weak weak weak strong strong");
     assert_eq!(models(bench.model.calls_of("diagnostician")), "weak");
 }
 
@@ -75,20 +78,24 @@ fn a_blocked_task_tells_a_person_all_they_need_and_takes_their_hint() {
 
 #[test]
 fn a_person_may_waive_a_test_on_the_record() {
-    let bench = Bench::quick(|call| {
-        call.is("examiner/notes").then(|| Fixture::NOTES.altered(call, "[\"Second\", \"First\"]", "[]"))
+    let bench = Bench::tally(|call| {
+        call.is("examiner/resets").then(|| Fixture::TALLY.altered(call, "\"c\"}) == 1", "\"c\"}) == 7"))
     });
     bench.run("--iterations 1").exits(1);
     let calls = bench.model.calls_of("coder").len();
-    bench.factoryctl("resume --waive 'lists own notes'").exits(2);
+    bench.factoryctl("resume --waive 'starts the count'").exits(2);
     bench
-        .factoryctl("resume --waive 'lists own notes' --reason 'The test is wrong.'")
+        .factoryctl("resume --waive 'starts the count' --reason 'The test is wrong.'")
         .exits(0)
         .says("1 failed and waived");
     assert_eq!(bench.model.calls_of("coder").len(), calls);
-    bench.factoryctl("verify app --stack ./quick").exits(0).says("PASSED WITH WAIVERS").says("(The test is wrong.)");
-    assert_has(&bench.read("app/.factory/report.md"), "newest first, by an unnamed user: The test is wrong.");
-    assert_has(&bench.read(&format!("app/{REPOSITORY}")), OWNER_FILTER);
+    bench
+        .factoryctl("verify app --stack ./python-sqlite")
+        .exits(0)
+        .says("PASSED WITH WAIVERS")
+        .says("(The test is wrong.)");
+    assert_has(&bench.read("app/.factory/report.md"), "count again, by an unnamed user: The test is wrong.");
+    assert_has(&bench.read("app/features/resets.py"), DELETE);
 }
 
 #[test]

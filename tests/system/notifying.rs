@@ -8,6 +8,7 @@ use axum::http::{StatusCode, Uri};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
+use crate::bench::tally::{DELETE, NO_DELETE};
 use crate::bench::{Bench, Fixture, Gate, Running, assert_has, eventually};
 use crate::cluster::Cluster;
 
@@ -86,8 +87,7 @@ impl StandIn {
 #[test]
 fn a_local_run_tells_of_its_stalls_and_its_blocked_task_before_it_exits_and_never_again() {
     let stand_in = StandIn::start();
-    let bench =
-        Bench::tally(|call| call.is("coder/resets").then(|| Fixture::TALLY.altered(call, "DELETE", "SELECT 1")));
+    let bench = Bench::tally(|call| call.is("coder/resets").then(|| Fixture::TALLY.altered(call, DELETE, NO_DELETE)));
     bench.write(".env", format!("{}FACTORY_WEBHOOK_URL={}/hook\n", stand_in.telegram(), stand_in.url));
     let ran = bench.run("--model openai:weak --model openai:strong --iterations 5").exits(1);
     assert!(!ran.stderr.contains("cannot notify"), "{}", ran.stderr);

@@ -3,10 +3,11 @@
 use serde_json::json;
 
 use crate::bench::notes::{INSERT, SERVICE};
+use crate::bench::tally::{self, MARKS};
 use crate::bench::{Bench, Fixture, Reply, assert_has, edit, write};
 
-fn finding(line: u32, severity: &str, behaviour: bool, claim: &str) -> Option<Reply> {
-    Some(json!({"findings": [{"file": SERVICE, "line": line, "severity": severity, "behaviour": behaviour, "claim": claim}]}).into())
+fn finding(file: &str, line: u32, severity: &str, behaviour: bool, claim: &str) -> Option<Reply> {
+    Some(json!({"findings": [{"file": file, "line": line, "severity": severity, "behaviour": behaviour, "claim": claim}]}).into())
 }
 
 #[test]
@@ -20,10 +21,10 @@ acceptance("F1", "keeps a long title whole", async (api) => {
 "#;
     let bench = Bench::quick(|call| match call.count {
         1 if call.is("coder/notes") => Some(Fixture::NOTES.altered(call, INSERT, &format!("{CLIPS}\n{INSERT}"))),
-        1 if call.is("reviewer/requirements") => finding(900, "P1", true, "Long titles are cut."),
-        _ if call.is("reviewer/requirements") => finding(11, "P1", true, "Long titles are cut."),
-        _ if call.is("reviewer/security") => finding(12, "P0", true, "Part of a title is lost."),
-        _ if call.is("reviewer/taste") => finding(1, "P2", false, "Imports could be tidier."),
+        1 if call.is("reviewer/requirements") => finding(SERVICE, 900, "P1", true, "Long titles are cut."),
+        _ if call.is("reviewer/requirements") => finding(SERVICE, 11, "P1", true, "Long titles are cut."),
+        _ if call.is("reviewer/security") => finding(SERVICE, 12, "P0", true, "Part of a title is lost."),
+        _ if call.is("reviewer/taste") => finding(SERVICE, 1, "P2", false, "Imports could be tidier."),
         2 if call.is("examiner/notes") => Some(write("tests/acceptance/notes.review-2.test.ts", TEST).into()),
         _ => None,
     });
@@ -41,15 +42,15 @@ acceptance("F1", "keeps a long title whole", async (api) => {
 
 #[test]
 fn another_finding_stays_open_until_its_lens_agrees_or_a_person_waives_it() {
-    let bench = Bench::quick(|call| match call.count {
-        1 if call.is("reviewer/taste") => finding(8, "P1", false, "It needs a reason."),
-        1 if call.is("reviewer/security") => finding(2, "P1", false, "It worries me."),
+    let bench = Bench::tally(|call| match call.count {
+        1 if call.is("reviewer/taste") => finding(MARKS, 4, "P1", false, "It needs a reason."),
+        1 if call.is("reviewer/security") => finding(MARKS, 1, "P1", false, "It worries me."),
         _ if call.is("reviewer/taste") => Some(json!({"fixed": ["F2"]}).into()),
         _ if call.is("reviewer/security") => Some(json!({"fixed": []}).into()),
-        2 if call.is("coder/notes") => {
-            Some(edit(SERVICE, INSERT, &format!("// Stored first, so that it lasts.\n{INSERT}")).into())
+        2 if call.is("coder/marks") => {
+            Some(edit(MARKS, tally::INSERT, &format!("{}  # Stored first, so that it lasts.", tally::INSERT)).into())
         }
-        3.. if call.is("coder/notes") => Some("I disagree.".into()),
+        3.. if call.is("coder/marks") => Some("I disagree.".into()),
         _ => None,
     });
     bench.run("--iterations 1").exits(1).says("finding F1 (P1) is open: It worries me.");
@@ -66,14 +67,14 @@ fn another_finding_stays_open_until_its_lens_agrees_or_a_person_waives_it() {
 
 #[test]
 fn a_repair_that_only_breaks_things_leaves_the_green_code_in_the_app_and_the_finding_open() {
-    let bench = Bench::quick(|call| match call.count {
-        1 if call.is("reviewer/taste") => finding(8, "P1", false, "It needs a reason."),
+    let bench = Bench::tally(|call| match call.count {
+        1 if call.is("reviewer/taste") => finding(MARKS, 4, "P1", false, "It needs a reason."),
         _ if call.is("reviewer/taste") => Some(json!({"fixed": ["F1"]}).into()),
-        2 if call.is("coder/notes") => Some(edit(SERVICE, INSERT, "").into()),
-        3.. if call.is("coder/notes") => Some("<done/>".into()),
+        2 if call.is("coder/marks") => Some(edit(MARKS, tally::INSERT, "pass").into()),
+        3.. if call.is("coder/marks") => Some("<done/>".into()),
         _ => None,
     });
     bench.run("--iterations 1").exits(1).says("finding F1 (P1) is open");
-    assert_has(&bench.read(&format!("app/{SERVICE}")), INSERT);
+    assert_has(&bench.read(&format!("app/{MARKS}")), tally::INSERT);
     assert_eq!(bench.model.calls_of("reviewer/taste").len(), 1, "unchanged code was offered as fixed");
 }

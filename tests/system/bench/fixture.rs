@@ -20,6 +20,15 @@ pub mod notes {
     pub const INSERT: &str = "await notes.insert(note);";
 }
 
+/// The same for `tally`.
+pub mod tally {
+    pub const MARKS: &str = "features/marks.py";
+    pub const INSERT: &str = r#"db.execute("INSERT INTO marks VALUES (:name)", body)"#;
+    /// What `resets` must do, and something that leaves the marks in place.
+    pub const DELETE: &str = "DELETE";
+    pub const NO_DELETE: &str = "SELECT 1";
+}
+
 pub fn write(path: &str, content: &str) -> String {
     format!("<write path=\"{path}\">\n{content}</write>\n")
 }

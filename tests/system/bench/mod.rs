@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use factory_common::stack::Stack;
-pub use fixture::{Fixture, edit, notes, write};
+pub use fixture::{Fixture, edit, notes, tally, write};
 pub use model::{Call, Gate, Model, Reply};
 pub use process::{Finished, Running};
 use regex::Regex;
