@@ -3,6 +3,7 @@
 use std::fs;
 
 use factory_common::stack::Stack;
+use factory_common::wire::Evidence;
 use regex::Regex;
 
 use crate::bench::{Bench, Finished, Running, assert_has, repository};
@@ -71,6 +72,16 @@ fn a_brief_that_asks_for_html_css_and_js_replays_to_a_static_app() {
     replay_brief(&bench, "static-todo", "todo").says("Stack: static-web, because the brief asks for plain HTML");
     assert_has(&bench.read("todo/.factory/spec.md"), "| left for later |");
     assert_has(&bench.read("todo/.factory/report.md"), "(screenshots/home-phone.png)");
+
+    // `types` reads the tests and `site-scripts` the code, so each runs only where those are new, and at the end.
+    let ran = |check: &str| {
+        ["draft/todos", "examine/todos", "verify/todos", "final-check"].map(|task| {
+            let evidence = bench.read(&format!("todo/.factory/evidence/{task}.json"));
+            let Evidence { tools, .. } = serde_json::from_str(&evidence).unwrap();
+            !tools.iter().find(|tool| tool.name == check).unwrap().log.starts_with("It passed in ")
+        })
+    };
+    assert_eq!([ran("types"), ran("site-scripts")], [[false, true, false, true], [true, false, false, true]]);
 }
 
 #[test]

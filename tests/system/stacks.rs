@@ -1,7 +1,5 @@
 //! Choosing a stack, and each pack with everything that it offers.
 
-use factory_common::wire::Evidence;
-
 use crate::bench::{Bench, Call, Fixture, assert_has};
 
 #[test]
@@ -61,13 +59,4 @@ fn next_fastapi_builds_an_app_with_grants_services_and_a_chat() {
     let bench = Bench::with(Fixture::TEAMS, |_| None);
     bench.run("--stack next-fastapi").exits(0).says("pytest");
     assert_has(&bench.read("app/.factory/report.md"), "**The in-app chat**");
-
-    let is_reused = |task: &str, check: &str| {
-        let evidence: Evidence =
-            serde_json::from_str(&bench.read(&format!("app/.factory/evidence/{task}.json"))).unwrap();
-        evidence.tools.iter().find(|tool| tool.name == check).unwrap().log.starts_with("It passed in ")
-    };
-    let tasks = ["draft/teams", "verify/teams", "final-check"];
-    assert_eq!(tasks.map(|task| is_reused(task, "python-types")), [false, true, false]);
-    assert_eq!(tasks.map(|task| is_reused(task, "types")), [true, true, false]);
 }
