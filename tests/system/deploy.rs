@@ -277,9 +277,12 @@ fn a_person_at_a_terminal_is_asked_before_anything_is_deployed() {
     let screen = File::create(cloud.bench.path("screen")).unwrap();
     let mut script = script.stdin(Stdio::piped()).stdout(screen).spawn().unwrap();
     let shows = |text: &str| cloud.bench.read("screen").contains(text);
-    eventually("it asked", || shows("Deploy it to Fly.io?") || script.try_wait().unwrap().is_some());
-    assert_eq!(cloud.changes(), [""; 0]);
     let mut keyboard = script.stdin.take().unwrap();
+    let mut asks = |question: &str| eventually(question, || shows(question) || script.try_wait().unwrap().is_some());
+    asks("Add infrastructure as code");
+    keyboard.write_all(b"\n").unwrap();
+    asks("Deploy it to Fly.io?");
+    assert_eq!(cloud.changes(), [""; 0]);
     keyboard.write_all(b"y\n").unwrap();
     assert!(script.wait().unwrap().success() && shows("LIVE: "), "{}", cloud.bench.read("screen"));
 }
