@@ -4,23 +4,11 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use factory_common::stack::Stack;
-
-use crate::bench::{Bench, Fixture, Gate, assert_has, eventually, repository};
+use crate::bench::{Bench, Fixture, Gate, assert_has, eventually, in_the_browser_image};
 use crate::cluster::Cluster;
 use crate::terminal::on_a_terminal;
 
 const HOSTILE: &str = "<img src=x onerror=alert(1)>";
-
-/// A shell line that runs `script` beside the dashboard's source and its browser test.
-fn in_the_browser_image(flags: &str, script: &str) -> String {
-    format!(
-        "tar -c -C '{}' coordinator/dashboard tests/dashboard | docker run --rm -i {flags} -w /tmp {} sh -ec \
-         'tar -x; ln -s /opt/factory/node_modules .; PATH=/tmp/node_modules/.bin:$PATH; {script}'",
-        repository("").display(),
-        Stack::built_in("static-web").unwrap().image()
-    )
-}
 
 #[test]
 fn its_source_is_formatted_linted_and_typed() {
@@ -28,7 +16,7 @@ fn its_source_is_formatted_linted_and_typed() {
     let script = format!(
         "oxfmt --config {own}/.oxfmtrc.json --check {both}; oxlint --config {own}/.oxlintrc.json {both}; tsc --project {own}"
     );
-    Bench::new(|_| None).shell(&in_the_browser_image("--network none", &script)).exits(0);
+    Bench::new(|_| None).shell(&in_the_browser_image(both, "--network none", &script)).exits(0);
 }
 
 #[test]
@@ -56,7 +44,7 @@ fn a_person_follows_a_red_run_to_its_cause_resumes_it_and_downloads_the_app() {
     assert_has(&shown, &format!("Dashboard: {link}"));
     let token = bench.read("home/coordinator/credentials/worker.token");
     let flags = format!("--network host -e 'LINK={link}' -e WORKER_TOKEN={} -e 'HOSTILE={HOSTILE}'", token.trim());
-    let story = in_the_browser_image(&flags, "bun test --bail ./tests/dashboard >&2; cat app.zip");
+    let story = in_the_browser_image("tests/dashboard", &flags, "bun test --bail ./tests/dashboard >&2; cat app.zip");
     bench.shell(&format!("{story} >app.zip")).exits(0);
     gate.open();
 

@@ -46,7 +46,7 @@ pub async fn build(case: &Case, folder: &Path, options: &Options, stop: &Cancell
             (entry.settings, entry.files) = (checkout.plan.outline.test_settings(), checkout.source);
         }
         Err(failure) if run.state() == RunState::Verified => return Err(failure),
-        Err(_) => entry.flaw = Some(run.reason.clone()),
+        Err(_) => entry.flaw = Some(format!("its run ended {}. {}", run.state().label(), run.reason)),
     }
     Ok(Built { verified: run.state() == RunState::Verified, app: entry })
 }

@@ -217,6 +217,16 @@ impl Bench {
     }
 }
 
+/// A shell line that runs `script` beside copies of these folders, in an image with Bun, its linters and a browser.
+pub fn in_the_browser_image(folders: &str, flags: &str, script: &str) -> String {
+    format!(
+        "tar -c -C '{}' {folders} | docker run --rm --init -i {flags} -w /tmp {} sh -ec \
+         'tar -x; ln -s /opt/factory/node_modules .; PATH=/tmp/node_modules/.bin:$PATH; {script}'",
+        repository("").display(),
+        Stack::built_in("static-web").unwrap().image()
+    )
+}
+
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(900);
