@@ -236,6 +236,8 @@ fn bad_settings_and_places_are_refused_before_anything_is_created() {
     cloud.state().fly.apps.insert("campsites-0123abcd".into(), fly::App::default());
     let proposal = cloud.factoryctl("deploy app --org acme --new --dry-run --json").exits(2).json();
     assert_eq!([&proposal["missing_settings"], &proposal["fly_org"]], [&json!(["ADMIN_TOKEN"]), &json!("acme")]);
+    cloud.edit("app/.factory/app.json", |ledger| ledger["verified"] = json!(null));
+    cloud.factoryctl("deploy app --org acme --new").exits(2).says("delivered this app UNVERIFIED");
     assert_eq!(cloud.changes(), [""; 0]);
     assert!(!cloud.bench.path("app/.factory/deploy.json").exists());
 }
@@ -298,7 +300,6 @@ fn a_static_site_serves_from_its_production_image() {
 }
 
 #[test]
-#[ignore = "builds four production images, which takes minutes"]
 fn the_full_stack_packs_serve_from_their_production_images() {
     serves_from_its_own_images(&Cloud::with_app("elysia-mongo-ui", &["notes", "notes-ui"]), "deploy app", 4);
     serves_from_its_own_images(&teams(), DEPLOY_TEAMS, 4);

@@ -42,7 +42,10 @@ fn both_sides_are_judged_by_a_suite_that_no_model_sees_and_a_false_verdict_is_co
 fn each_shipped_judge_passes_a_right_app_and_fails_each_wrong_one() {
     let bench = Bench::new(|_| None);
     // The cases are read before the folder for their results is looked at.
-    bench.factoryctl(&format!("eval '{}' -o . --replay none", repository("evals").display())).exits(2).says("holds other files");
+    bench
+        .factoryctl(&format!("eval '{}' -o . --replay none", repository("evals").display()))
+        .exits(2)
+        .says("holds other files");
     let script = "cd evals; rm -r recorded; oxfmt --check; oxlint; tsc; bun check.ts";
     bench.shell(&in_the_browser_image("evals", "--network none", script)).exits(0);
 }

@@ -73,6 +73,12 @@ pub async fn check_prerequisites(submission: &Submission) -> Result<(), Fatal> {
 pub async fn deploy(options: Options, shared: &Shared) -> Result<ExitCode, Fatal> {
     let root = root_of(&options.folder)?;
     let app = App::open(&root, options.stack.clone())?;
+    // The final check repeats no review, so it would pass an app with an open finding.
+    if app.checkout.ledger.verified.is_none() {
+        return Err(Fatal::bad_input(
+            "Factory delivered this app UNVERIFIED; see .factory/report.md, and finish it with `factoryctl resume` or `change`",
+        ));
+    }
     let settings = Settings::read(options.env_file.as_deref(), &root, &app)?;
     let (stop, name) = (program::stop_signal()?, &app.checkout.plan.outline.name);
     let interrupted = || {

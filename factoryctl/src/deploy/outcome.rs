@@ -50,10 +50,7 @@ impl Outcome {
     pub fn before(app: &App, record: &Record, steps: &[Step], missing_settings: Vec<String>) -> Self {
         let Record { name, fly_org, region, supabase_org, .. } = record.clone();
         let unusual = app.left_out.iter().filter(|left| !left.why.is_usual());
-        let mut notes = Vec::from_iter(unusual.map(|left| format!("Not uploaded: {left}")));
-        if app.checkout.ledger.verified.is_none() {
-            notes.push("Factory delivered this app UNVERIFIED. See .factory/report.md for open findings.".to_owned());
-        }
+        let notes = Vec::from_iter(unusual.map(|left| format!("Not uploaded: {left}")));
         Self {
             state: State::DryRun,
             name,

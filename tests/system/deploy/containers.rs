@@ -33,8 +33,6 @@ pub struct Containers {
     /// By the host name that each has on the network.
     running: BTreeMap<String, String>,
     images: BTreeMap<String, String>,
-    /// Those of a build's earlier stages would outlive its image.
-    layers: Vec<String>,
 }
 
 fn docker(arguments: &[&str]) -> Result<String, String> {
@@ -90,10 +88,9 @@ impl Containers {
             fs::copy(bundle, context.join("ca-bundle.crt")).unwrap();
         }
         let (dockerfile, context) = (dockerfile.to_str().unwrap(), context.to_str().unwrap());
-        let tag = format!("factory-deploy-test:{app}");
-        let log = docker(&["build", "--force-rm", "--network", "host", "--tag", &tag, "--file", dockerfile, context])?;
-        let made = Regex::new(r"(?:Removing|Removed) intermediate container \w+\n ---> (\w+)").unwrap();
-        self.layers.extend(made.captures_iter(&log).map(|layer| layer[1].to_owned()));
+        // Its layers are the next run's build cache, so it stays, under a name without the deploy's random part.
+        let tag = format!("factory-deploy-test:{}", Regex::new("-[0-9a-f]{8}").unwrap().replace(app, ""));
+        docker(&["build", "--force-rm", "--network", "host", "--tag", &tag, "--file", dockerfile, context])?;
         self.images.insert(app.to_owned(), tag);
         Ok(())
     }
@@ -150,6 +147,5 @@ impl Drop for Containers {
     fn drop(&mut self) {
         self.running.values().for_each(|id| drop(docker(&["rm", "--force", "--volumes", id])));
         self.network.iter().for_each(|id| drop(docker(&["network", "rm", id])));
-        self.images.values().chain(self.layers.iter().rev()).for_each(|image| drop(docker(&["rmi", image])));
     }
 }
