@@ -46,6 +46,6 @@ fn each_shipped_judge_passes_a_right_app_and_fails_each_wrong_one() {
         .factoryctl(&format!("eval '{}' -o . --replay none", repository("evals").display()))
         .exits(2)
         .says("holds other files");
-    let script = "cd evals; rm -r recorded; oxfmt --check; oxlint; tsc; bun check.ts";
+    let script = "cd evals; oxfmt --check; oxlint; tsc; bun check.ts";
     bench.shell(&in_the_browser_image("evals", "--network none", script)).exits(0);
 }
