@@ -6,8 +6,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut builder = tonic_prost_build::configure()
         .btree_map(".")
         .field_attribute("RunSummary.state", r#"#[serde(with = "crate::wire::run_state_name")]"#)
-        .field_attribute("RunSummary.ignored", r#"#[serde(default, skip_serializing_if = "Vec::is_empty")]"#)
-        .field_attribute("RunSummary.is_change", "#[serde(default)]")
+        .field_attribute("RunSummary.ignored", r#"#[serde(skip_serializing_if = "Vec::is_empty")]"#)
         .field_attribute("Evidence.exhibits", "#[serde(default)]")
         .field_attribute("LogEntry.kind", r#"#[serde(default, with = "crate::wire::log_kind_name")]"#)
         .field_attribute("LogEntry.millis", r#"#[serde(skip_serializing_if = "Option::is_none")]"#)
@@ -21,6 +20,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     {
         builder = builder.message_attribute(stored, "#[derive(serde::Serialize, serde::Deserialize)]");
     }
+    // A local run's folder keeps one, and must still be listed when a field has been added.
+    builder = builder.message_attribute("RunSummary", "#[serde(default)]");
     builder.compile_fds(protox::compile(["factory.proto"], ["../proto"])?)?;
     Ok(())
 }

@@ -68,7 +68,8 @@ impl Importer<'_> {
             Some("object") => {
                 let mut fields = json!({});
                 for (name, field) in entries(&schema["properties"]).filter(|_| depth < MAX_DEPTH) {
-                    fields[name] = self.template(name, field, depth + 1)?;
+                    let is_extra = *field == json!({}) && !items(&schema["required"]).any(|required| required == name);
+                    fields[name] = if is_extra { json!("$extra") } else { self.template(name, field, depth + 1)? };
                 }
                 fields
             }

@@ -35,7 +35,7 @@ struct Note {
 
 pub async fn build(case: &Case, folder: &Path, options: &Options, stop: &CancellationToken) -> Result<Built, Fatal> {
     let (path, app) = (folder.join("run.json"), folder.join("app"));
-    let Note { run, millis } = match read_note(&path) {
+    let Note { run, millis } = match read_note(&path)? {
         Some(note) => note,
         None => run(case, folder, options, stop).await.and_then(|note| write_note(&path, &note).map(|()| note))?,
     };

@@ -6,6 +6,7 @@ mod judge;
 mod scores;
 mod single_shot;
 
+use std::cell::Cell;
 use std::fs;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
@@ -19,7 +20,7 @@ use factory_common::{Digest, Tree};
 use factory_coordinator::parse_models;
 use factory_worker::Engine;
 use futures_util::future::OptionFuture;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, TryFutureExt, stream};
 use scores::{Outcome, Scores};
 use tokio_util::sync::CancellationToken;
 
@@ -75,8 +76,11 @@ pub async fn eval(mut options: Options, shared: &Shared) -> Result<ExitCode, Fat
         let prepared = stop.run_until_cancelled(engine.prepare(&case.stack, show::preparing)).await;
         prepared.transpose().map_err(Fatal::unavailable)?;
     }
-    let each = stream::iter(&cases).map(|case| try_case(case, &options, &stop)).buffered(options.jobs.get());
-    match each.try_collect().await {
+    // After a failure no case is begun, and those that are under way finish, since they are being paid for.
+    let has_failed = Cell::new(false);
+    let begun = cases.iter().take_while(|_| !has_failed.get());
+    let each = stream::iter(begun).map(|case| try_case(case, &options, &stop).inspect_err(|_| has_failed.set(true)));
+    match each.buffered(options.jobs.get()).collect::<Vec<_>>().await.into_iter().collect::<Result<_, _>>() {
         _ if stop.is_cancelled() => {
             show::say("Stopped. The same command again carries on.");
             Ok(INTERRUPTED.into())
@@ -110,7 +114,7 @@ fn claim(Options { output, models, prompts, taste, replay, pace, .. }: &Options)
 /// Apps that were built before are kept, and judged again, since a judge may have been mended.
 async fn try_case(case: &Case, options: &Options, stop: &CancellationToken) -> Result<Outcome, Fatal> {
     let folder = options.output.join(&case.name);
-    if read_note::<Digest>(&folder.join("prd.json")).is_some_and(|built| built != Digest::of(&case.prd)) {
+    if read_note::<Digest>(&folder.join("prd.json"))?.is_some_and(|built| built != Digest::of(&case.prd)) {
         return Err(Fatal::BadInput(format!("the PRD of {} has changed; delete {}", case.name, folder.display())));
     }
     write_note(&folder.join("prd.json"), &Digest::of(&case.prd))?;
@@ -134,8 +138,12 @@ async fn try_case(case: &Case, options: &Options, stop: &CancellationToken) -> R
     Ok(outcome)
 }
 
-fn read_note<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
+fn read_note<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Option<T>, Fatal> {
+    let read = || Ok::<_, std::io::Error>(serde_json::from_slice(&fs::read(path)?)?);
+    path.exists()
+        .then(read)
+        .transpose()
+        .map_err(|why| Fatal::BadInput(format!("cannot read {}: {why}", path.display())))
 }
 
 fn write_note(path: &Path, value: &impl serde::Serialize) -> Result<(), Fatal> {

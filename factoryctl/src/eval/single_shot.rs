@@ -29,7 +29,7 @@ struct Shot {
 }
 
 pub async fn draft(case: &Case, folder: &Path, options: &Options) -> Result<Entry, Fatal> {
-    let shot = match (read_note(&folder.join(NOTE)), &options.replay) {
+    let shot = match (read_note(&folder.join(NOTE))?, &options.replay) {
         (Some(shot), _) => shot,
         (None, Some(earlier)) => replay(&earlier.join(&case.name).join(NOTE), options).await?,
         (None, None) => ask(case, &options.models).await?,
@@ -48,8 +48,8 @@ pub async fn draft(case: &Case, folder: &Path, options: &Options) -> Result<Entr
 }
 
 async fn replay(path: &Path, options: &Options) -> Result<Shot, Fatal> {
-    let missing = || Fatal::BadInput(format!("{} is missing or damaged; --no-baseline skips it", path.display()));
-    let (Shot { reply, .. }, began) = (read_note(path).ok_or_else(missing)?, Instant::now());
+    let missing = || Fatal::BadInput(format!("{} is missing; --no-baseline skips it", path.display()));
+    let (Shot { reply, .. }, began) = (read_note(path)?.ok_or_else(missing)?, Instant::now());
     tokio::time::sleep(paced(reply.usage.unwrap_or_default().output, options.pace)).await;
     Ok(Shot { reply, microusd: 0, millis: began.elapsed().as_millis() as u64 })
 }
