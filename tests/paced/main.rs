@@ -40,17 +40,11 @@ fn main() -> ExitCode {
     let [factoryctl, evals, flags @ ..] = &arguments[..] else { panic!("usage: paced FACTORYCTL EVALS [--check]") };
     let mut bench = Bench { factoryctl: factoryctl.into(), evals: evals.into(), all_met: true };
 
-    let (small, large) = (bench.time(SMALL), LARGE.map(|case| bench.time(case)));
-    // These hardly use the processor, and take as long as all the rest.
-    let serial = thread::scope(|scope| {
-        LARGE
-            .map(|case| {
-                scope.spawn({
-                    let bench = &bench;
-                    move || bench.in_series(case)
-                })
-            })
-            .map(|run| run.join().unwrap())
+    // The runs in series take as long as all the rest and hardly use the processor, so they go on beside it.
+    let (small, large, serial) = thread::scope(|scope| {
+        let bench = &bench;
+        let serial = LARGE.map(|case| scope.spawn(move || bench.in_series(case)));
+        (bench.time(SMALL), LARGE.map(|case| bench.time(case)), serial.map(|run| run.join().unwrap()))
     });
 
     println!("Paced replays: 1 s to the first token, then {PACE} tokens a second.");

@@ -22,7 +22,7 @@ fn teams() -> Cloud {
     let cloud = Cloud::with_app("next-fastapi", &["teams"]);
     let company = "# Sign-in\nCOMPANY_ISSUER=https://id.example.test\nexport COMPANY_CLIENT_ID = \"live-client\"\n";
     let others = format!(
-        "WEATHER_URL=https://weather.example.test\nWEATHER_KEY={AWKWARD_KEY}\nPAYMENTS_SECRET=whsec_bGl2ZQ==\n"
+        "WEATHER_URL=https://weather.example.test\nWEATHER_KEY='{AWKWARD_KEY}'\nPAYMENTS_SECRET=whsec_bGl2ZQ==\n"
     );
     cloud.bench.write("live.env", format!("{company}{others}"));
     cloud
@@ -219,8 +219,8 @@ fn bad_settings_and_places_are_refused_before_anything_is_created() {
         ("KEY_DAYS=0", "KEY_DAYS does not fit its type"),
         ("MONGODB_URL=mongodb://127.0.0.1:27017/campsites", "points at this machine"),
         ("PORT=80", "is set by the deploy"),
-        ("ADMIN_TOKEN=a \"long #1\" one", "flyctl would misread the value of ADMIN_TOKEN"),
-        ("\nADMIN_TOKEN=\"unclosed", "line 2 of live.env is not NAME=value"),
+        ("ADMIN_TOKEN='a \"long #1\" one'", "flyctl would misread the value of ADMIN_TOKEN"),
+        ("\nADMIN_TOKEN=\"unclosed", "live.env: line 2 is not NAME=value"),
     ] {
         cloud.bench.write("live.env", line);
         cloud.factoryctl("deploy app --env-file live.env").exits(2).says(why);

@@ -60,7 +60,6 @@ pub fn require(missing: &[String]) -> Result<(), Fatal> {
     )))
 }
 
-/// Values are taken as they stand, less any quotes around them, since a password may hold `$` or `#`.
 fn read_file(file: &Path, root: &Path, app: &App) -> Result<BTreeMap<String, String>, Fatal> {
     let (text, shown) = (request::read_text("the settings file", file)?, file.display());
     if let Some(inside) = file.canonicalize().ok().as_deref().and_then(|whole| whole.strip_prefix(root).ok())
@@ -68,13 +67,27 @@ fn read_file(file: &Path, root: &Path, app: &App) -> Result<BTreeMap<String, Str
     {
         return Err(Fatal::BadInput(format!("{shown} is in the app, where git does not ignore it; keep it elsewhere")));
     }
-    let entry = Regex::new(r#"^(?:export +)?(\w+) *= *(?:"(.*)"|'(.*)'|([^"'].*|))$"#).expect("the pattern is valid");
-    let lines = text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
-    let read = |(line, number): (&str, u32)| match entry.captures(line).map(|found| found.extract()) {
-        Some((_, [name, value])) => Ok((name.to_owned(), value.to_owned())),
-        None => Err(Fatal::BadInput(format!("line {number} of {shown} is not NAME=value"))),
+    parse(&text).map_err(|why| Fatal::BadInput(format!("{shown}: {why}")))
+}
+
+/// Values are taken as they stand, less any quotes around them, since a password may hold `$` or `#`.
+fn parse(text: &str) -> Result<BTreeMap<String, String>, String> {
+    let entry = r#"^(?:export +)?(\w+) *= *(?:"(.*?)"(?:\s+#.*)?|'(.*?)'(?:\s+#.*)?|(|[^"'].*?)(?:\s+#(?:\s.*)?)?)$"#;
+    let (entry, text) = (Regex::new(entry).expect("the pattern is valid"), text.replace("\r\n", "\n"));
+    let lines = text.split(['\n', '\r']).map(str::trim).zip(1..);
+    let read = |(line, number): (&str, u32)| match entry.captures(line) {
+        None => Err(format!("line {number} is not NAME=value")),
+        Some(found)
+            if found.get(4).is_some_and(|bare| bare.as_str().split_whitespace().any(|word| word.starts_with('#'))) =>
+        {
+            Err(format!("the # on line {number} may or may not start a comment; put the value in quotes"))
+        }
+        Some(found) => {
+            let (_, [name, value]) = found.extract();
+            Ok((name.to_owned(), value.to_owned()))
+        }
     };
-    lines.map(read).collect()
+    lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')).map(read).collect()
 }
 
 fn check(name: &str, value: &str, app: &App) -> Result<(), Fatal> {
@@ -101,4 +114,18 @@ fn check(name: &str, value: &str, app: &App) -> Result<(), Fatal> {
 
 fn fits(Setting { shape, .. }: &Setting, value: &str) -> bool {
     shape.admits(&value.into()) || serde_json::from_str::<Value>(value).is_ok_and(|parsed| shape.admits(&parsed))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse;
+
+    #[test]
+    fn a_comment_is_never_part_of_a_value() {
+        let read = parse("# Live\rA=p#ss$ # the key\r\nB=\"a # b\"  #why\nC=\n").unwrap();
+        assert_eq!(Vec::from_iter(read.values()), ["p#ss$", "a # b", ""]);
+        for unclear in ["A=b #c", "A= # unset"] {
+            assert!(parse(unclear).unwrap_err().contains("put the value in quotes"));
+        }
+    }
 }
