@@ -48,7 +48,10 @@ fn the_tastes_look_is_rendered_each_fault_goes_back_to_the_coder_and_screenshots
     assert!(seeing[0].images.iter().all(|url| url.starts_with("data:image/png;base64,iVBORw0KGgo")));
     assert_has(&seeing[0].prompt, "in this order: home-light.png, home-phone.png, home-dark.png");
     let digest = &bench.shell("sha256sum app/.factory/screenshots/home-dark.png").exits(0).stdout[..64];
-    assert_has(&bench.read("app/.factory/evidence/final-check.json"), &format!(r#""home-dark.png": "{digest}""#));
+    assert_has(
+        &bench.read("app/.factory/evidence/final-check.json"),
+        &format!(r#""screenshots/home-dark.png": "{digest}""#),
+    );
 
     let styles = bench.read("app/site/shell/styles/tokens.css");
     assert!(styles.contains("#b91c1c") && styles.contains("--radius: 0") && !styles.contains("#0d9488"));

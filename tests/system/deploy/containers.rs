@@ -90,7 +90,10 @@ impl Containers {
         let (dockerfile, context) = (dockerfile.to_str().unwrap(), context.to_str().unwrap());
         // Its layers are the next run's build cache, so it stays, under a name without the deploy's random part.
         let tag = format!("factory-deploy-test:{}", Regex::new("-[0-9a-f]{8}").unwrap().replace(app, ""));
-        docker(&["build", "--force-rm", "--network", "host", "--tag", &tag, "--file", dockerfile, context])?;
+        let build =
+            || docker(&["build", "--force-rm", "--network", "host", "--tag", &tag, "--file", dockerfile, context]);
+        // A first build downloads hundreds of packages, and has been seen to fail at that once and not again.
+        build().or_else(|_| build())?;
         self.images.insert(app.to_owned(), tag);
         Ok(())
     }
