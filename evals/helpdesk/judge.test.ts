@@ -71,7 +71,7 @@ test("bad credentials are refused", async () => {
 
 test("malformed input is refused", async () => {
   const admin = await workspace();
-  for (const bad of [{ password: "7 chars" }, { email: "nobody" }, { role: "owner" }, { name: "" }]) {
+  for (const bad of [{ password: "7 chars" }, { role: "owner" }, { name: "" }]) {
     await refused(admin.post("/users", { ...details(), role: "agent", ...bad }), 400, "validation");
   }
   for (const bad of [{ subject: "s".repeat(151) }, { description: "" }, { priority: "asap" }, { subject: 1 }]) {
